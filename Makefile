@@ -1,0 +1,36 @@
+BIN := build/bin
+PYTHON := $(BIN)/python-training
+
+.PHONY: setup test lint format demo bench models lock
+
+setup:
+	@python3 scripts/bootstrap.py
+
+# Each suite runs in the environment that its code has on a user's computer.
+test: setup
+	$(BIN)/python-inference -m pytest -q tests/jobs tests/engine tests/worker
+	$(BIN)/python-training -m pytest -q tests/models
+	QT_QPA_PLATFORM=offscreen $(BIN)/python-qgis -m pytest -q tests/plugin
+
+lint: setup
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	cd build && MYPYPATH=site ../$(PYTHON) -m mypy --config-file ../pyproject.toml --cache-dir cache/mypy -p fieldlens
+	$(PYTHON) scripts/check_imports.py
+
+format: setup
+	$(PYTHON) -m ruff check --fix-only --quiet .
+	$(PYTHON) -m ruff format --quiet .
+
+demo: setup
+	$(BIN)/python-inference -m fieldlens.scripts.demo
+
+bench: setup
+	$(PYTHON) -m fieldlens.benchmarks
+
+# Needs the training data: see docs/development.md.
+models: setup
+	$(PYTHON) -m fieldlens.scripts.recipes.water
+
+lock: setup
+	python3 scripts/lock.py $(wildcard build/qgis-config/profiles/default/fieldlens/runtime/uv-*/uv)

@@ -1,0 +1,114 @@
+"""What every algorithm does: show a job's parameters, send the job to a worker, and load the results."""
+
+from __future__ import annotations
+
+import html
+import inspect
+import re
+from typing import Any, ClassVar
+
+from qgis.core import (
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingOutputNumber,
+)
+from qgis.PyQt.QtCore import QCoreApplication
+from qgis.PyQt.QtGui import QIcon
+
+from ..jobs.errors import Cancelled, FieldLensError
+from ..jobs.events import Event
+from ..jobs.home import RESOURCES
+from ..jobs.job import Job
+from ..plugin.network import proxy_variables
+from ..plugin.styling import prepare_loading
+from ..plugin.workers import run_job
+from .definitions import definitions
+from .values import Values
+
+# Each group's name and icon.
+GROUPS = {
+    "water": ("Water", "water"),
+    "imagery": ("Imagery", "imagery"),
+    "training": ("Training", "training"),
+    "setup": ("Set-up", "fieldlens"),
+}
+
+
+def icon(name: str) -> QIcon:
+    return QIcon(str(RESOURCES / "icons" / f"{name}.svg"))
+
+
+def translate(text: str) -> str:
+    return QCoreApplication.translate("FieldLens", text)
+
+
+def show(event: Event, feedback: QgsProcessingFeedback) -> None:
+    if event.kind == "progress":
+        feedback.setProgress(100 * event.value)
+    elif event.kind == "epoch":
+        feedback.pushDebugInfo(", ".join(f"{k} {v:.4g}" for k, v in event.value.items() if v is not None))
+    else:
+        {"info": feedback.pushInfo, "warning": feedback.pushWarning}.get(event.kind, feedback.pushDebugInfo)(event.value)
+
+
+class JobAlgorithm(QgsProcessingAlgorithm):
+    """A subclass names its job, its group in GROUPS and its search words."""
+
+    job_type: ClassVar[type[Job]]
+    group_id: ClassVar[str]
+    keywords: ClassVar[str] = ""
+
+    def createInstance(self) -> JobAlgorithm:
+        return type(self)()
+
+    def name(self) -> str:
+        return re.sub("[- ]", "", self.job_type.command)
+
+    def displayName(self) -> str:
+        return translate(self.job_type.title)
+
+    def groupId(self) -> str:
+        return self.group_id
+
+    def group(self) -> str:
+        return translate(GROUPS[self.group_id][0])
+
+    def icon(self) -> QIcon:
+        return icon(GROUPS[self.group_id][1])
+
+    def tags(self) -> list[str]:
+        return translate(self.keywords).split(",")
+
+    def shortHelpString(self) -> str:
+        paragraphs = (inspect.getdoc(self.job_type) or "").split("\n\n")
+        return "\n".join(html.escape(translate(" ".join(text.split())), quote=False) for text in paragraphs)
+
+    def initAlgorithm(self, configuration: Any = None) -> None:
+        for name, parameter in self.job_type.parameters().items():
+            for definition in definitions(name.upper(), parameter, translate):
+                self.addParameter(definition)
+        for name, label in self.job_type.results.items():
+            self.addOutput(QgsProcessingOutputNumber(name, translate(label)))
+
+    def prepareAlgorithm(self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> bool:
+        self._values = Values(self, self.job_type, parameters, context)
+        self._variables = proxy_variables()
+        return True
+
+    def processAlgorithm(self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> dict[str, Any]:
+        results: dict[str, Any] = {}
+        try:
+            results = self.run_job(self._values.job(feedback), feedback)
+        except Cancelled as error:
+            raise QgsProcessingException(translate("Cancelled. Nothing was written.")) from error
+        except FieldLensError as error:
+            raise QgsProcessingException(str(error)) from error
+        finally:
+            for name, asked in self._values.destinations.items():
+                prepare_loading(context, asked, results.get(name))
+        return results
+
+    def run_job(self, job: Job, feedback: QgsProcessingFeedback) -> dict[str, Any]:
+        return run_job(job, lambda event: show(event, feedback), feedback.isCanceled, self._variables)

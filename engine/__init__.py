@@ -1,0 +1,1 @@
+"""Everything the worker computes without torch."""

@@ -1,0 +1,1 @@
+"""Recognising, calibrating, aligning and reading what users bring."""

@@ -1,0 +1,1 @@
+"""Model files, ONNX Runtime sessions and the tiled runner."""

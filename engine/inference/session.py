@@ -1,0 +1,69 @@
+"""ONNX Runtime on the best device that really works."""
+
+import os
+from collections.abc import Callable
+
+import numpy as np
+import onnxruntime
+
+from ...jobs.errors import DeviceError
+from .model_file import Model, damaged
+
+Feed = dict[str, np.ndarray]
+_CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+
+
+class Session:
+    """One network of a model. Many threads may call ``run`` at once.
+
+    Args:
+        network: The ONNX file's name in the model, without its suffix.
+        device: ``auto``, ``cuda`` or ``cpu``. With ``cpu``, CUDA is never touched.
+        trial: Inputs for the trial run that CUDA must pass.
+        log: Is told the device and the reason.
+    """
+
+    def __init__(self, model: Model, network: str, device: str, trial: Feed, log: Callable[[str], None]) -> None:
+        content = model.read(f"{network}.onnx")
+        try:
+            self._session = _create(content, _CPU)
+            expected = self.run(trial)
+        except Exception as error:  # ONNX Runtime's errors share no other base.
+            raise damaged(model.path, error) from error
+        self.on_gpu = False
+        reason = "as requested" if device == "cpu" else self._try_cuda(content, trial, expected)
+        if device == "cuda" and not self.on_gpu:
+            raise DeviceError(f"DEVICE is cuda, but {reason}. Set DEVICE to auto or cpu, or run Set up FieldLens again.")
+        self.device = "CUDA (a trial run matched the CPU)" if self.on_gpu else f"CPU ({reason})"
+        log(f"Device: {self.device}.")
+
+    def run(self, feed: Feed) -> list[np.ndarray]:
+        return self._session.run(None, feed)
+
+    def _try_cuda(self, content: bytes, trial: Feed, expected: list[np.ndarray]) -> str:
+        """Switch to CUDA, or return why not."""
+        if _CUDA not in onnxruntime.get_available_providers():
+            return "this runtime was installed without CUDA, which needs an NVIDIA GPU and its driver"
+        try:
+            onnxruntime.preload_dlls()
+            session = _create(content, _CUDA)
+            if _CUDA not in session.get_providers():
+                return "CUDA did not start: there is no NVIDIA GPU, or its driver does not fit this runtime"
+            results = session.run(None, trial)
+        except Exception as error:  # noqa: BLE001 - any failure means the CPU
+            return f"the trial run on CUDA failed: {str(error).strip()[:300]}"
+        if not all(np.allclose(a, b, rtol=1e-2, atol=1e-2) for a, b in zip(results, expected, strict=True)):
+            return "the trial run on CUDA gave other numbers than the CPU"
+        self._session, self.on_gpu = session, True
+        return ""
+
+
+def _create(content: bytes, provider: str) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    # The runner gives each core its own tile, which scales better than threads inside an operator.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    # A network that refers to weights in another file finds nothing there.
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
+    settings = {"use_tf32": 0, "cudnn_conv_algo_search": "HEURISTIC"} if provider == _CUDA else {}
+    return onnxruntime.InferenceSession(content, options, [(provider, settings)], enable_fallback=False)

@@ -1,0 +1,1 @@
+"""Rasters, layers, areas, styles and reports."""

@@ -1,0 +1,22 @@
+"""QGIS styles, as the text of a .qml file."""
+
+from .legend import Legend, Ramp
+from .templates import render
+
+
+def class_style(legend: Legend) -> str:
+    return render("classes.qml", legend=legend)
+
+
+def ramp_style(ramp: Ramp, band: int = 1) -> str:
+    return render("ramp.qml", ramp=ramp, band=band)
+
+
+def picture_style(bands: tuple[int, int, int], low: float, high: float) -> str:
+    """Three bands as red, green and blue."""
+    return render("picture.qml", bands=bands, low=low, high=high)
+
+
+def feature_style(legend: Legend, column: str | None = None, symbol: str = "fill") -> str:
+    """Colour features by a column of class codes, or all alike. ``symbol`` is ``fill`` or ``marker``."""
+    return render("features.qml", legend=legend, column=column, symbol=symbol)

@@ -1,0 +1,1 @@
+"""One module per algorithm: from its inputs, through a network, to its outputs."""

@@ -1,0 +1,58 @@
+"""The base of every job."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from .layer import Layer
+from .parameters import Parameter
+
+
+@dataclass(frozen=True)
+class Job:
+    """Everything that one run needs, checked on creation.
+
+    Attributes:
+        command: The name on the command line. Without hyphens and spaces it is the Processing id.
+        title: The name in the toolbox. A subclass's docstring is its help text.
+        runner: ``module:function`` below the package, called with the job and a Run.
+        results: Labels of the numbers that a run returns beside its outputs.
+    """
+
+    command: ClassVar[str]
+    title: ClassVar[str]
+    runner: ClassVar[str]
+    results: ClassVar[dict[str, str]] = {}
+
+    def __post_init__(self) -> None:
+        for name, parameter in self.parameters().items():
+            object.__setattr__(self, name, parameter.parse(name, getattr(self, name)))
+
+    def needs_training(self) -> bool:
+        """Whether this job runs in the training tier, which has PyTorch."""
+        return self.entry_point().startswith("models.")
+
+    def entry_point(self) -> str:
+        """The runner for these settings."""
+        return self.runner
+
+    @classmethod
+    def parameters(cls) -> dict[str, Parameter]:
+        """In the order shown to users: the job's own inputs, the shared ones, advanced ones, outputs."""
+        found = {field.name: field.metadata["parameter"] for field in dataclasses.fields(cls)}
+        names = list(dict.fromkeys(name for owner in cls.__mro__ for name in getattr(owner, "__annotations__", ()) if name in found))
+        names.sort(key=lambda name: (found[name].kind.is_output, found[name].advanced, not found[name].required))
+        return {name: found[name] for name in names}
+
+    def layers(self) -> list[Layer]:
+        """Every input layer."""
+        values = [getattr(self, name) for name in self.parameters()]
+        flat = [item for value in values for item in (value if isinstance(value, tuple) else [value])]
+        return [item for item in flat if isinstance(item, Layer)]
+
+    def to_json(self) -> dict[str, Any]:
+        values = {name: value for name, value in dataclasses.asdict(self).items() if value not in (None, ())}
+        return {"command": self.command, "parameters": json.loads(json.dumps(values, default=str))}

@@ -1,0 +1,1 @@
+"""Networks and training. Only this package imports torch."""

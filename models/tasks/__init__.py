@@ -1,0 +1,1 @@
+"""One module per training job: from labels to a model file."""

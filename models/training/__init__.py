@@ -1,0 +1,1 @@
+"""What every task's training shares: the loop, splits, calibration and export."""

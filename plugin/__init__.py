@@ -1,0 +1,1 @@
+"""What runs inside QGIS, with only what QGIS ships."""

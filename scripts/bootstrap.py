@@ -1,0 +1,96 @@
+"""Build everything under build/ that the tests, the demo and the benchmarks need: ``make setup``."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = ROOT / "build"
+SITE = BUILD / "site"
+PROFILE = BUILD / "qgis-config" / "profiles" / "default"
+QGIS = BUILD / "qgis"
+QGIS_PACKAGES = ["qgis=3.44.7", "python=3.12", "pytest", "pytest-qt", "psutil", "font-ttf-dejavu-sans-mono"]
+QGIS_WHEELS = ["pytest-qgis==5.0.2"]
+
+
+def run(*command: object) -> None:
+    subprocess.run([str(part) for part in command], check=True)
+
+
+def link(name: Path, target: Path) -> None:
+    name.parent.mkdir(parents=True, exist_ok=True)
+    name.unlink(missing_ok=True)
+    name.symlink_to(target)
+
+
+def expose_package(prefix: Path) -> None:
+    """Make ``import fieldlens`` work in an environment, whatever the checkout is called."""
+    packages = next(prefix.glob("lib/python3.1?/site-packages"))
+    (packages / "fieldlens.pth").write_text(f"{SITE}\n")
+
+
+def install_qgis(pip: list[object], uv: Path) -> None:
+    receipt, wanted = QGIS / "fieldlens-packages.txt", " ".join(QGIS_PACKAGES + QGIS_WHEELS)
+    if receipt.exists() and receipt.read_text() == wanted:
+        return
+    tools = BUILD / "tools"
+    run(uv, "venv", "--quiet", "--clear", "--no-project", "--python", sys.executable, tools)
+    run(*pip, "--python", tools, "py-rattler==0.30.2")
+    run(tools / "bin" / "python", ROOT / "scripts" / "conda_install.py", QGIS, *QGIS_PACKAGES)
+    run(*pip, "--python", QGIS / "bin" / "python", "--no-deps", *QGIS_WHEELS)
+    expose_package(QGIS)
+    receipt.write_text(wanted)
+
+
+def write_launcher(name: str, command: list[object], in_qgis: bool = False) -> None:
+    lines = ["#!/usr/bin/env bash", f'export FIELDLENS_HOME="${{FIELDLENS_HOME:-{PROFILE / "fieldlens"}}}"']
+    if in_qgis:
+        lines += [
+            f"export CONDA_PREFIX={shlex.quote(str(QGIS))}",
+            'export PATH="$CONDA_PREFIX/bin:$PATH"',
+            'for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$script"; done',
+            # conda leaves a trailing colon, which puts the working folder on the import path.
+            'export PYTHONPATH="${PYTHONPATH%:}"',
+            f'export QGIS_CUSTOM_CONFIG_PATH="${{QGIS_CUSTOM_CONFIG_PATH:-{PROFILE.parents[1]}}}"',
+            '[ -n "$DISPLAY$WAYLAND_DISPLAY" ] || export QT_QPA_PLATFORM="${QT_QPA_PLATFORM:-offscreen}"',
+        ]
+    launcher = BUILD / "bin" / name
+    launcher.parent.mkdir(exist_ok=True)
+    launcher.write_text("\n".join([*lines, f'exec {shlex.join(map(str, command))} "$@"\n']))
+    launcher.chmod(0o755)
+
+
+def main() -> None:
+    link(SITE / "fieldlens", ROOT)
+    link(PROFILE / "python" / "plugins" / "fieldlens", ROOT)
+    sys.path.insert(0, str(SITE))
+    from fieldlens.plugin.runtime.installer import Runtime
+    from fieldlens.plugin.runtime.uv import ensure_uv, index_options
+
+    os.environ["UV_NATIVE_TLS"] = "1"
+    uv = ensure_uv(PROFILE / "fieldlens" / "runtime")
+    pip: list[object] = [uv, "pip", "install", "--quiet", *index_options()]
+    install_qgis(pip, uv)
+    for tier, groups in (("inference", ["test"]), ("training", ["test", "develop"])):
+        runtime = Runtime(PROFILE / "fieldlens", tier)
+        if not runtime.is_ready():
+            runtime.install(print)
+        run(*pip, "--python", runtime.python, *(f"-r{ROOT}/scripts/{group}-tools.txt" for group in groups))
+        expose_package(runtime.folder)
+        write_launcher(f"python-{tier}", [runtime.python, "-P"])
+    write_launcher("fieldlens", [*Runtime(PROFILE / "fieldlens", "inference").command])
+    write_launcher("python-qgis", [QGIS / "bin" / "python", "-P"], in_qgis=True)
+    for program in ("qgis", "qgis_process"):
+        write_launcher(program, [QGIS / "bin" / program], in_qgis=True)
+    settings = PROFILE / "QGIS" / "QGIS3.ini"
+    if not settings.exists():
+        settings.parent.mkdir(exist_ok=True)
+        settings.write_text("[PythonPlugins]\nfieldlens=true\nprocessing=true\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The worker program: the command line, and the loop that serves QGIS."""
