@@ -1,5 +1,6 @@
 BIN := build/bin
 PYTHON := $(BIN)/python-training
+RECIPES := $(patsubst scripts/recipes/%/__main__.py,%,$(wildcard scripts/recipes/*/__main__.py))
 
 .PHONY: setup test lint format demo bench models lock
 
@@ -26,11 +27,11 @@ demo: setup
 	$(BIN)/python-inference -m fieldlens.scripts.demo
 
 bench: setup
-	$(PYTHON) -m fieldlens.benchmarks
+	$(PYTHON) -m fieldlens.benchmarks $(ONLY)
 
 # Needs the training data: see docs/development.md.
 models: setup
-	$(PYTHON) -m fieldlens.scripts.recipes.water
+	for recipe in $(or $(ONLY),$(RECIPES)); do $(PYTHON) -m fieldlens.scripts.recipes.$$recipe || exit; done
 
 lock: setup
 	python3 scripts/lock.py $(wildcard build/qgis-config/profiles/default/fieldlens/runtime/uv-*/uv)

@@ -30,6 +30,10 @@ from .values import Values
 # Each group's name and icon.
 GROUPS = {
     "water": ("Water", "water"),
+    "crops": ("Crops", "crops"),
+    "fallow": ("Fallow and pasture", "fallow"),
+    "risk": ("Risk", "risk"),
+    "ecology": ("Ecology", "ecology"),
     "imagery": ("Imagery", "imagery"),
     "training": ("Training", "training"),
     "setup": ("Set-up", "fieldlens"),
@@ -50,7 +54,9 @@ def show(event: Event, feedback: QgsProcessingFeedback) -> None:
     elif event.kind == "epoch":
         feedback.pushDebugInfo(", ".join(f"{k} {v:.4g}" for k, v in event.value.items() if v is not None))
     else:
-        {"info": feedback.pushInfo, "warning": feedback.pushWarning}.get(event.kind, feedback.pushDebugInfo)(event.value)
+        {"info": feedback.pushInfo, "warning": feedback.pushWarning}.get(event.kind, feedback.pushDebugInfo)(
+            event.value
+        )
 
 
 class JobAlgorithm(QgsProcessingAlgorithm):
@@ -92,12 +98,16 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         for name, label in self.job_type.results.items():
             self.addOutput(QgsProcessingOutputNumber(name, translate(label)))
 
-    def prepareAlgorithm(self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> bool:
+    def prepareAlgorithm(
+        self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> bool:
         self._values = Values(self, self.job_type, parameters, context)
         self._variables = proxy_variables()
         return True
 
-    def processAlgorithm(self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> dict[str, Any]:
+    def processAlgorithm(
+        self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> dict[str, Any]:
         results: dict[str, Any] = {}
         try:
             results = self.run_job(self._values.job(feedback), feedback)

@@ -8,7 +8,6 @@ from qgis.core import (
     QgsProcessing,
     QgsProcessingParameterBoolean,
     QgsProcessingParameterDateTime,
-    QgsProcessingParameterDefinition,
     QgsProcessingParameterEnum,
     QgsProcessingParameterExtent,
     QgsProcessingParameterFeatureSource,
@@ -23,11 +22,11 @@ from qgis.core import (
     QgsProcessingParameterString,
     QgsProcessingParameterVectorDestination,
 )
+from qgis.core import QgsProcessingParameterDefinition as Definition
 
 from ..jobs.library import model_names
 from ..jobs.parameters import Kind, Parameter
 
-Definition = QgsProcessingParameterDefinition
 _SOURCE = QgsProcessing.SourceType
 _NUMBER = QgsProcessingParameterNumber.Type
 _MODEL_FILES = "FieldLens models (*.fieldlens)"
@@ -36,10 +35,14 @@ _MAKERS: dict[Kind, Callable[[str, str], Definition]] = {
     Kind.RASTER: QgsProcessingParameterRasterLayer,
     Kind.POLYGONS: lambda *names: QgsProcessingParameterFeatureSource(*names, [_SOURCE.TypeVectorPolygon]),
     Kind.TABLE: lambda *names: QgsProcessingParameterFeatureSource(*names, [_SOURCE.TypeVector]),
-    Kind.LAYER: lambda *names: QgsProcessingParameterMapLayer(*names, types=[_SOURCE.TypeRaster, _SOURCE.TypeVector]),
+    Kind.LAYER: lambda *names: QgsProcessingParameterMapLayer(
+        *names, types=[_SOURCE.TypeRaster, _SOURCE.TypeVector]
+    ),
     Kind.LAYERS: lambda *names: QgsProcessingParameterMultipleLayers(*names, _SOURCE.TypeMapLayer),
     Kind.FILES: lambda *names: QgsProcessingParameterMultipleLayers(*names, _SOURCE.TypeFile),
-    Kind.FOLDER: lambda *names: QgsProcessingParameterFile(*names, QgsProcessingParameterFile.Behavior.Folder),
+    Kind.FOLDER: lambda *names: QgsProcessingParameterFile(
+        *names, QgsProcessingParameterFile.Behavior.Folder
+    ),
     Kind.COLUMN: QgsProcessingParameterField,
     Kind.TEXT: QgsProcessingParameterString,
     Kind.MODEL: QgsProcessingParameterString,
@@ -47,7 +50,9 @@ _MAKERS: dict[Kind, Callable[[str, str], Definition]] = {
     Kind.NUMBER: lambda *names: QgsProcessingParameterNumber(*names, _NUMBER.Double),
     Kind.INTEGER: lambda *names: QgsProcessingParameterNumber(*names, _NUMBER.Integer),
     Kind.FLAG: QgsProcessingParameterBoolean,
-    Kind.DATE: lambda *names: QgsProcessingParameterDateTime(*names, QgsProcessingParameterDateTime.Type.Date),
+    Kind.DATE: lambda *names: QgsProcessingParameterDateTime(
+        *names, QgsProcessingParameterDateTime.Type.Date
+    ),
     Kind.EXTENT: QgsProcessingParameterExtent,
     Kind.RASTER_OUTPUT: QgsProcessingParameterRasterDestination,
     Kind.VECTOR_OUTPUT: QgsProcessingParameterVectorDestination,
@@ -79,8 +84,12 @@ def definitions(name: str, parameter: Parameter, translate: Callable[[str], str]
     if kind is not Kind.MODEL:
         return [definition]
     definition.setMetadata({"widget_wrapper": {"value_hints": model_names(str(parameter.of))}})
-    file = QgsProcessingParameterFile(f"{name}_FILE", translate(f"{parameter.label} file"), fileFilter=_MODEL_FILES)
-    file.setHelp(translate("A model that is not in the library. It takes the place of the one chosen by name."))
+    file = QgsProcessingParameterFile(
+        f"{name}_FILE", translate(f"{parameter.label} file"), fileFilter=_MODEL_FILES
+    )
+    file.setHelp(
+        translate("A model that is not in the library. It takes the place of the one chosen by name.")
+    )
     _flag(file, True, True)
     return [definition, file]
 

@@ -27,7 +27,9 @@ class SetupAlgorithm(JobAlgorithm):
         return translate("Set up FieldLens")
 
     def shortHelpString(self) -> str:
-        return translate("Downloads the programs that FieldLens runs on into your QGIS profile. QGIS itself is not changed.")
+        return translate(
+            "Downloads the programs that FieldLens runs on into your QGIS profile. QGIS itself is not changed."
+        )
 
     def run_job(self, job: Job, feedback: QgsProcessingFeedback) -> dict[str, Any]:
         from ..plugin.runtime.installer import Runtime

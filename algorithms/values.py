@@ -44,11 +44,17 @@ class Values:
     """
 
     def __init__(
-        self, algorithm: QgsProcessingAlgorithm, job_type: type[Job], given: dict[str, Any], context: QgsProcessingContext
+        self,
+        algorithm: QgsProcessingAlgorithm,
+        job_type: type[Job],
+        given: dict[str, Any],
+        context: QgsProcessingContext,
     ) -> None:
         self._algorithm, self._job_type, self._given, self._context = algorithm, job_type, given, context
         self.destinations: dict[str, str] = {}
-        self._values = {name: self._read(name.upper(), parameter) for name, parameter in job_type.parameters().items()}
+        self._values = {
+            name: self._read(name.upper(), parameter) for name, parameter in job_type.parameters().items()
+        }
         if "area_unit" in self._values and not self._values["area_unit"]:
             unit = context.project().areaUnits() if context.project() else context.areaUnit()
             self._values["area_unit"] = _AREA_UNITS.get(unit)
@@ -67,7 +73,11 @@ class Values:
         value = self._given.get(name)
         if isinstance(value, QgsProperty):
             value = value.value(self._context.expressionContext())[0]
-        return not (value is None or (isinstance(value, (str, list)) and not value) or (isinstance(value, QVariant) and value.isNull()))
+        return not (
+            value is None
+            or (isinstance(value, (str, list)) and not value)
+            or (isinstance(value, QVariant) and value.isNull())
+        )
 
     def _read(self, name: str, parameter: Parameter) -> Any:
         algorithm, kind, arguments = self._algorithm, parameter.kind, (self._given, name, self._context)
@@ -85,8 +95,15 @@ class Values:
                 raise QgsProcessingException(f"{name}: QGIS could not load every layer of {given}.")
             return [self._hand_over(layer) for layer in layers]
         if kind is Kind.EXTENT:
-            box, crs = algorithm.parameterAsExtent(*arguments), crs_text(algorithm.parameterAsExtentCrs(*arguments))
-            return None if box.isNull() else Extent(box.xMinimum(), box.xMaximum(), box.yMinimum(), box.yMaximum(), crs)
+            box, crs = (
+                algorithm.parameterAsExtent(*arguments),
+                crs_text(algorithm.parameterAsExtentCrs(*arguments)),
+            )
+            return (
+                None
+                if box.isNull()
+                else Extent(box.xMinimum(), box.xMaximum(), box.yMinimum(), box.yMaximum(), crs)
+            )
         if kind is Kind.DATE:
             return algorithm.parameterAsDateTime(*arguments).toString("yyyy-MM-dd")
         readers = {
@@ -110,7 +127,9 @@ class Values:
             finders = {Kind.RASTER: algorithm.parameterAsRasterLayer, Kind.LAYER: algorithm.parameterAsLayer}
             layer = finders.get(kind, algorithm.parameterAsVectorLayer)(*arguments)
         if layer is None:
-            raise QgsProcessingException(f"{name}: QGIS could not load {given}. It may be missing or damaged.")
+            raise QgsProcessingException(
+                f"{name}: QGIS could not load {given}. It may be missing or damaged."
+            )
         return self._hand_over(layer)
 
     def _hand_over(self, layer: QgsMapLayer) -> Handover:
@@ -122,7 +141,9 @@ class Values:
 
     def _destination(self, name: str, kind: Kind) -> str | None:
         is_layer = kind in (Kind.RASTER_OUTPUT, Kind.VECTOR_OUTPUT)
-        evaluate = self._algorithm.parameterAsOutputLayer if is_layer else self._algorithm.parameterAsFileOutput
+        evaluate = (
+            self._algorithm.parameterAsOutputLayer if is_layer else self._algorithm.parameterAsFileOutput
+        )
         # Evaluating a temporary output twice would give two paths.
         asked = self.destinations[name] = evaluate(self._given, name, self._context)
         if asked.startswith("memory:"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import threading
 from typing import Any, Callable, Literal, NamedTuple
 
 EventKind = Literal["info", "warning", "debug", "progress", "epoch", "scratch", "result", "error"]
@@ -20,6 +21,9 @@ class Event(NamedTuple):
     value: Any
 
 
+# Set by Stop in the training dialog: training then ends with its best epoch. A worker runs one job at a time.
+STOP_TRAINING = threading.Event()
+STOP_REQUEST = "stop"
 Listener = Callable[[Event], None]
 # Libraries print on the same pipe, so an event is marked and starts its own line.
 _MARK = "@fieldlens "

@@ -78,8 +78,12 @@ class DownloadImagery(SeriesOutput):
     results: ClassVar[dict[str, str]] = {**SeriesOutput.results, "SCENE_COUNT": "Number of scenes"}
 
     area: Layer | None = parameter(Kind.POLYGONS, "Area", "The polygons to cover.")
-    extent: Extent | None = parameter(Kind.EXTENT, "Or a rectangle", "Without a coordinate system, in degrees.")
-    start: datetime.date | None = parameter(Kind.DATE, "First day", "Empty means 30 days before the last day.")
+    extent: Extent | None = parameter(
+        Kind.EXTENT, "Or a rectangle", "Without a coordinate system, in degrees."
+    )
+    start: datetime.date | None = parameter(
+        Kind.DATE, "First day", "Empty means 30 days before the last day."
+    )
     end: datetime.date | None = parameter(Kind.DATE, "Last day", "Empty means today.")
     collection: str = parameter(
         Kind.CHOICE,

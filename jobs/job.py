@@ -43,8 +43,17 @@ class Job:
     def parameters(cls) -> dict[str, Parameter]:
         """In the order shown to users: the job's own inputs, the shared ones, advanced ones, outputs."""
         found = {field.name: field.metadata["parameter"] for field in dataclasses.fields(cls)}
-        names = list(dict.fromkeys(name for owner in cls.__mro__ for name in getattr(owner, "__annotations__", ()) if name in found))
-        names.sort(key=lambda name: (found[name].kind.is_output, found[name].advanced, not found[name].required))
+        names = list(
+            dict.fromkeys(
+                name
+                for owner in cls.__mro__
+                for name in getattr(owner, "__annotations__", ())
+                if name in found
+            )
+        )
+        names.sort(
+            key=lambda name: (found[name].kind.is_output, found[name].advanced, not found[name].required)
+        )
         return {name: found[name] for name in names}
 
     def layers(self) -> list[Layer]:

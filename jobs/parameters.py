@@ -102,7 +102,9 @@ class Parameter:
         try:
             value = _PARSERS.get(self.kind, os.fspath)(value)
         except (TypeError, ValueError) as error:
-            raise InputError(f"{name.upper()}: {value!r} is not a valid {self.kind.value} ({error}).") from error
+            raise InputError(
+                f"{name.upper()}: {value!r} is not a valid {self.kind.value} ({error})."
+            ) from error
         if self.options and value not in self.options:
             raise InputError(f"{name.upper()} must be one of {', '.join(self.options)}, not {value!r}.")
         if self.minimum is not None and value < self.minimum:
@@ -114,7 +116,9 @@ class Parameter:
 
 def parameter(kind: Kind, label: str, help: str, default: Any = None, **details: Any) -> Any:
     """Declare a field of a job. ``details`` are further attributes of Parameter."""
-    return dataclasses.field(default=default, metadata={"parameter": Parameter(kind, label, help, default, **details)})
+    return dataclasses.field(
+        default=default, metadata={"parameter": Parameter(kind, label, help, default, **details)}
+    )
 
 
 def _finite(value: Any) -> float:

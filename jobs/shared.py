@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from .job import Job
 from .layer import Layer
@@ -27,7 +27,9 @@ def model_parameter(task: str) -> Any:
 
 
 def confidence_parameter() -> Any:
-    return parameter(Kind.RASTER_OUTPUT, "Confidence", "The probability, from 0 to 1, that a pixel's class is right.")
+    return parameter(
+        Kind.RASTER_OUTPUT, "Confidence", "The probability, from 0 to 1, that a pixel's class is right."
+    )
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,9 @@ class SeriesOptions(ImageryOptions, TableOptions):
         "row per field and date.",
         required=True,
     )
-    fields: Layer | None = parameter(Kind.POLYGONS, "Fields", "Gives a result per field, in a copy of this layer.")
+    fields: Layer | None = parameter(
+        Kind.POLYGONS, "Fields", "Gives a result per field, in a copy of this layer."
+    )
 
 
 @dataclass(frozen=True)
@@ -127,18 +131,42 @@ class ReportOptions(Job):
         advanced=True,
     )
     report: str | None = parameter(
-        Kind.REPORT_OUTPUT, "Report", "One HTML file with the figures, a picture and the settings.", by_default=True
+        Kind.REPORT_OUTPUT,
+        "Report",
+        "One HTML file with the figures, a picture and the settings.",
+        by_default=True,
     )
 
 
 @dataclass(frozen=True)
 class TrainingOptions(DeviceOptions):
-    """What every training job has. A subclass adds the task's inputs and ``base_model``."""
+    """What every training job has. A subclass adds the task's inputs and ``base_model``.
+
+    Attributes:
+        classes: The names that labels are mapped to. Empty where the labels bring their own.
+        takes_new_classes: Whether LABEL_MAP may add to them.
+        applied_by: The job that maps with the trained model. Inputs of the same name carry over to it.
+    """
+
+    classes: ClassVar[tuple[str, ...]] = ()
+    takes_new_classes: ClassVar[bool] = False
+    applied_by: ClassVar[type[Job]]
+    results: ClassVar[dict[str, str]] = {"SCORE": "Score of the new model", "BASE_SCORE": "Score of the base"}
 
     labels: Layer = parameter(
-        Kind.LAYER, "Labels", "Points, polygons or a raster. Places without a label are not used.", required=True
+        Kind.LAYER,
+        "Labels",
+        "Points, polygons or a raster. Places without a label are not used.",
+        required=True,
     )
-    label_field: str | None = parameter(Kind.COLUMN, "Label column", "The column with the class.", of="labels")
+    label_field: str | None = parameter(
+        Kind.COLUMN, "Label column", "The column with the class.", of="labels"
+    )
+    label_map: str | None = parameter(
+        Kind.TEXT,
+        "Your values as classes",
+        "Such as Idle=fallow; 61=fallow; X=- where - leaves a value out.",
+    )
     preset: str = parameter(
         Kind.CHOICE,
         "Network size",
@@ -148,9 +176,16 @@ class TrainingOptions(DeviceOptions):
         advanced=True,
     )
     epochs: int = parameter(
-        Kind.INTEGER, "Most epochs", "Training stops earlier once it no longer improves.", 30, minimum=1, advanced=True
+        Kind.INTEGER,
+        "Most epochs",
+        "Training stops earlier once it no longer improves.",
+        30,
+        minimum=1,
+        advanced=True,
     )
-    seed: int = parameter(Kind.INTEGER, "Random seed", "The same seed gives the same model.", 0, minimum=0, advanced=True)
+    seed: int = parameter(
+        Kind.INTEGER, "Random seed", "The same seed gives the same model.", 0, minimum=0, advanced=True
+    )
     output: str = parameter(Kind.MODEL_OUTPUT, "Trained model", "The new .fieldlens file.", required=True)
 
 

@@ -32,7 +32,10 @@ class WaterInputs(ImageryOptions):
         Kind.RASTER, "Elevation in metres", "A DEM on any grid. It helps to tell shaded slopes from water."
     )
     date: datetime.date | None = parameter(
-        Kind.DATE, "Date (if the image is a series)", "Which date of a series to use. Empty means the last.", advanced=True
+        Kind.DATE,
+        "Date (if the image is a series)",
+        "Which date of a series to use. Empty means the last.",
+        advanced=True,
     )
 
 
@@ -61,9 +64,13 @@ class WaterExtent(WaterInputs, DeviceOptions, ReportOptions):
         0.1,
         minimum=0,
     )
-    output: str = parameter(Kind.RASTER_OUTPUT, "Water extent", "0 land, 1 water, 255 unobserved.", required=True)
+    output: str = parameter(
+        Kind.RASTER_OUTPUT, "Water extent", "0 land, 1 water, 255 unobserved.", required=True
+    )
     confidence: str | None = confidence_parameter()
-    polygons: str | None = parameter(Kind.VECTOR_OUTPUT, "Water bodies", "A polygon per water body, with its area.")
+    polygons: str | None = parameter(
+        Kind.VECTOR_OUTPUT, "Water bodies", "A polygon per water body, with its area."
+    )
 
 
 @dataclass(frozen=True)
@@ -76,6 +83,7 @@ class TrainWater(WaterInputs, TrainingOptions):
     command = "train water"
     title = "Train a water model"
     runner = "models.tasks.water:train_water"
-    results: ClassVar[dict[str, str]] = {"SCORE": "Macro F1 of the new model", "BASE_SCORE": "Macro F1 of the base"}
+    classes = ("land", "water")
+    applied_by = WaterExtent
 
     base_model: str | None = base_model_parameter("water")

@@ -41,7 +41,11 @@ def crs_text(crs: QgsCoordinateReferenceSystem) -> str | None:
 
 def hand_over_raster(layer: QgsRasterLayer) -> Handover:
     provider = layer.dataProvider()
-    if layer.providerType() in _WEB_MAPS or not layer.isValid() or (layer.providerType() != "gdal" and not provider.xSize()):
+    if (
+        layer.providerType() in _WEB_MAPS
+        or not layer.isValid()
+        or (layer.providerType() != "gdal" and not provider.xSize())
+    ):
         raise QgsProcessingException(
             f'"{layer.name()}" is a web map or has no pixels of its own: it holds display colours, not measurements. '
             "Use an image file, for example from Download imagery."
@@ -52,9 +56,10 @@ def hand_over_raster(layer: QgsRasterLayer) -> Handover:
         layer.source().split("|")[0],
         layer.name(),
         crs=crs_text(layer.crs()) if layer.crs() != provider.crs() else None,
-        # An open end of a range is NaN.
-        nodata=tuple((band, *(end if not math.isnan(end) else sign * 1e38 for end, sign in ((low, -1), (high, 1)))) for band, low, high in ranges),
-        file_nodata=all(provider.useSourceNoDataValue(b) or not provider.sourceHasNoDataValue(b) for b in bands),
+        nodata=tuple((band, _end(low, -1), _end(high, 1)) for band, low, high in ranges),
+        file_nodata=all(
+            provider.useSourceNoDataValue(b) or not provider.sourceHasNoDataValue(b) for b in bands
+        ),
         dates=_dates(layer),
     )
     if layer.providerType() != "gdal":
@@ -65,13 +70,26 @@ def hand_over_raster(layer: QgsRasterLayer) -> Handover:
     return lambda feedback: replace(described, source=_translate(described, feedback))
 
 
+def _end(value: float, sign: int) -> float:
+    """An open end of a range is NaN."""
+    return sign * 1e38 if math.isnan(value) else value
+
+
 def _dates(layer: QgsRasterLayer) -> tuple[str, ...]:
     properties = layer.temporalProperties()
     if not properties.isActive():
         return ()
     # Ranges per band came with QGIS 3.38.
-    per_band = properties.fixedRangePerBand() if getattr(properties.mode(), "name", "") == "FixedRangePerBand" else {}
-    ranges = [per_band[band] for band in sorted(per_band)] if len(per_band) == layer.bandCount() else [properties.fixedTemporalRange()]
+    per_band = (
+        properties.fixedRangePerBand()
+        if getattr(properties.mode(), "name", "") == "FixedRangePerBand"
+        else {}
+    )
+    ranges = (
+        [per_band[band] for band in sorted(per_band)]
+        if len(per_band) == layer.bandCount()
+        else [properties.fixedTemporalRange()]
+    )
     return tuple(span.begin().toString("yyyy-MM-dd") for span in ranges if span.begin().isValid())
 
 
@@ -89,7 +107,9 @@ def _translate(layer: Layer, feedback: QgsProcessingFeedback) -> str:
     options = ["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1", "BIGTIFF=IF_SAFER"]
     with gdal.ExceptionMgr():
         try:
-            gdal.Translate(path, layer.source, creationOptions=options, callback=lambda *_: not feedback.isCanceled())
+            gdal.Translate(
+                path, layer.source, creationOptions=options, callback=lambda *_: not feedback.isCanceled()
+            )
         except RuntimeError as error:
             raise QgsProcessingException(f"{layer.title} could not be read: {error}") from error
     return path
@@ -99,20 +119,33 @@ def _write_provider(provider: Any, name: str) -> str:
     path, pipe = _scratch(name, ".tif"), QgsRasterPipe()
     pipe.set(provider)
     size = provider.xSize(), provider.ySize()
-    if QgsRasterFileWriter(path).writeRaster(pipe, *size, provider.extent(), provider.crs(), QgsCoordinateTransformContext()):
-        raise QgsProcessingException(f'"{name}" could not be copied for FieldLens. Export it as a GeoTIFF first.')
+    if QgsRasterFileWriter(path).writeRaster(
+        pipe, *size, provider.extent(), provider.crs(), QgsCoordinateTransformContext()
+    ):
+        raise QgsProcessingException(
+            f'"{name}" could not be copied for FieldLens. Export it as a GeoTIFF first.'
+        )
     return path
 
 
 def hand_over_vector(layer: QgsVectorLayer, selection: QgsFeatureSource | None = None) -> Handover:
     """``selection`` is given where Processing limits the layer, as with "selected features only"."""
     parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
-    described = Layer(parts.get("path") or "", layer.name(), parts.get("layerName") or None, crs_text(layer.crs()))
+    described = Layer(
+        parts.get("path") or "", layer.name(), parts.get("layerName") or None, crs_text(layer.crs())
+    )
     is_file = Path(described.source).suffix.lower() in _WORKER_VECTORS and Path(described.source).exists()
     # Only QGIS knows which columns of a text file it made points from.
     is_text = Path(described.source).suffix.lower() in (".csv", ".tsv", ".txt")
-    is_plain = layer.fields().count() == layer.dataProvider().fields().count() and not (is_text and layer.isSpatial())
-    if is_file and is_plain and selection is None and not (layer.subsetString() or layer.isModified() or parts.get("layerId")):
+    is_plain = layer.fields().count() == layer.dataProvider().fields().count() and not (
+        is_text and layer.isSpatial()
+    )
+    if (
+        is_file
+        and is_plain
+        and selection is None
+        and not (layer.subsetString() or layer.isModified() or parts.get("layerId"))
+    ):
         return lambda feedback: described
     features = QgsVectorLayerFeatureSource(layer) if selection is None else selection
     layout = layer.fields(), layer.wkbType(), layer.crs()
@@ -125,7 +158,9 @@ def hand_over_vector(layer: QgsVectorLayer, selection: QgsFeatureSource | None =
             if feedback.isCanceled() or not writer.addFeature(feature):
                 break
         if writer.hasError():
-            raise QgsProcessingException(f"{described.title} could not be copied for FieldLens: {writer.errorMessage()}")
+            raise QgsProcessingException(
+                f"{described.title} could not be copied for FieldLens: {writer.errorMessage()}"
+            )
         del writer  # Only this closes the file.
         return replace(described, source=path, sublayer=None)
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
-from ..algorithms import ALGORITHMS
+from .. import algorithms
 from ..algorithms.base import icon
+from ..jobs.catalog import classes_in
 
 
 class FieldLensProvider(QgsProcessingProvider):
@@ -20,7 +23,7 @@ class FieldLensProvider(QgsProcessingProvider):
         return icon("fieldlens")
 
     def loadAlgorithms(self) -> None:
-        for algorithm in ALGORITHMS:
+        for algorithm in classes_in(algorithms.__name__, Path(algorithms.__file__).parent, "job_type"):
             self.addAlgorithm(algorithm())
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:

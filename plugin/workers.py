@@ -52,7 +52,9 @@ class Worker:
         finally:
             if not finished:
                 self.child.kill()
-                scratch += [event.value for event in map(decode, self.child.unread_lines()) if event.kind == "scratch"]
+                scratch += [
+                    event.value for event in map(decode, self.child.unread_lines()) if event.kind == "scratch"
+                ]
                 for folder in scratch:
                     shutil.rmtree(folder, ignore_errors=True)
 
@@ -83,7 +85,10 @@ def run_job(
 def _claim(command: list[str], variables: Mapping[str, str]) -> Worker:
     with _lock:
         for worker in [worker for worker in _workers if worker.idle_since is not None]:
-            if worker.child.process.poll() is not None or time.monotonic() - (worker.idle_since or 0) > _REUSE_S:
+            if (
+                worker.child.process.poll() is not None
+                or time.monotonic() - (worker.idle_since or 0) > _REUSE_S
+            ):
                 worker.child.kill()
                 _workers.remove(worker)
             elif worker.settings == (command, variables):

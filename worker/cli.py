@@ -37,12 +37,16 @@ def _add_parameters(parser: argparse.ArgumentParser, job: type[Job]) -> None:
 
 
 def _parser(arguments: list[str]) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("fieldlens", description="Results are printed as JSON, and the log goes to stderr.")
+    parser = argparse.ArgumentParser(
+        "fieldlens", description="Results are printed as JSON, and the log goes to stderr."
+    )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="command")
     for command, job in JOBS.items():
         if job not in _TRAINING.values():
-            _add_parameters(commands.add_parser(command, help=job.title, description=inspect.getdoc(job)), job)
+            _add_parameters(
+                commands.add_parser(command, help=job.title, description=inspect.getdoc(job)), job
+            )
     train = commands.add_parser("train", help="Train a model; add --task to see its options")
     train.add_argument("--task", required=True, choices=_TRAINING)
     peek = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
@@ -80,7 +84,9 @@ def _run_in_training_tier(arguments: list[str]) -> int:
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     # argparse would take a value such as -95.1,-95,30,31 for an option.
-    arguments = [f" {text}" if text[:1] == "-" and "," in text and text[:2] != "--" else text for text in arguments]
+    arguments = [
+        f" {text}" if text[:1] == "-" and "," in text and text[:2] != "--" else text for text in arguments
+    ]
     options = _parser(arguments).parse_args(arguments)
     prepare_process()
     if options.command == "serve":

@@ -11,7 +11,7 @@ import traceback
 from .. import __version__
 from ..jobs.catalog import job_from_json
 from ..jobs.errors import FieldLensError, SetupError
-from ..jobs.events import Event, encode
+from ..jobs.events import STOP_REQUEST, STOP_TRAINING, Event, encode
 from .execute import execute
 
 _IDLE_S = 600
@@ -42,7 +42,11 @@ def serve() -> None:
 
     def listen() -> None:
         for line in incoming:
-            requests.put(line)
+            if line.strip() == STOP_REQUEST.encode():
+                STOP_TRAINING.set()
+            else:
+                STOP_TRAINING.clear()
+                requests.put(line)
         leave()
 
     threading.Thread(target=listen, daemon=True).start()
@@ -53,13 +57,17 @@ def serve() -> None:
             os._exit(0)
         try:
             if request["version"] != __version__:
-                raise SetupError(f"QGIS has loaded FieldLens {request['version']}, not {__version__}. Restart QGIS.")
+                raise SetupError(
+                    f"QGIS has loaded FieldLens {request['version']}, not {__version__}. Restart QGIS."
+                )
             outcome = Event("result", execute(job_from_json(request["job"]), emit))
         except FieldLensError as error:
             outcome = Event("error", str(error))
         except Exception as error:  # noqa: BLE001 - the worker's boundary
             emit(Event("debug", traceback.format_exc()))
-            outcome = Event("error", f"FieldLens failed unexpectedly ({error!r}). Please report it with this log.")
+            outcome = Event(
+                "error", f"FieldLens failed unexpectedly ({error!r}). Please report it with this log."
+            )
         sys.stderr.flush()
         emit(outcome)
         scratch.clear()

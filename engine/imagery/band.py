@@ -80,7 +80,9 @@ def list_bands(layer: Layer) -> list[Band]:
             parts = [replace(layer, source=name, name=layer.title.strip('"')) for name in dataset.subdatasets]
             return [band for part in parts if not part.source.count(":TCI:") for band in list_bands(part)]
         if dataset.driver in ("WMS", "WMTS"):
-            raise InputError(f"{layer.title} is a web map, which holds colours and not measurements. Use a file.")
+            raise InputError(
+                f"{layer.title} is a web map, which holds colours and not measurements. Use a file."
+            )
         if dataset.gcps[0] and re.search("grd", layer.source, re.IGNORECASE):
             raise raw_radar(layer.title)
         grid = Grid(_crs(dataset, layer), dataset.transform, dataset.width, dataset.height)
@@ -98,7 +100,9 @@ def list_bands(layer: Layer) -> list[Band]:
             # GDAL calls the fourth band of any 8-bit TIFF alpha, so a description overrules it.
             if colour is ColorInterp.alpha and not description:
                 continue
-            variable = own.get("NETCDF_VARNAME") or (layer.source.rpartition(":")[2] if dataset.driver == "HDF5Image" else "")
+            variable = own.get("NETCDF_VARNAME") or (
+                layer.source.rpartition(":")[2] if dataset.driver == "HDF5Image" else ""
+            )
             chosen = layer.dates[index - 1] if len(layer.dates) == dataset.count else "".join(layer.dates[:1])
             bands.append(
                 replace(
@@ -130,7 +134,9 @@ def single_band(layer: Layer) -> Band:
 
 def require_georeferencing(band: Band) -> None:
     if band.grid.transform.is_identity:
-        raise InputError(f"{band.title} is not georeferenced, so it has no place or area. Use the original product.")
+        raise InputError(
+            f"{band.title} is not georeferenced, so it has no place or area. Use the original product."
+        )
     if not band.grid.crs or not (band.grid.crs.is_geographic or band.grid.crs.is_projected):
         raise InputError(f"{band.title} has no coordinate system. Assign one in the layer's properties.")
 
@@ -153,7 +159,9 @@ def _crs(dataset: rasterio.DatasetReader, layer: Layer) -> CRS:
     return dataset.crs or (CRS.from_epsg(4326) if in_degrees else CRS())
 
 
-def _missing(layer: Layer, index: int, dtype: str, declared: list[float | str | None]) -> tuple[tuple[float, float], ...]:
+def _missing(
+    layer: Layer, index: int, dtype: str, declared: list[float | str | None]
+) -> tuple[tuple[float, float], ...]:
     ranges = [(low, high) for number, low, high in layer.nodata if number == index]
     for value in declared if layer.file_nodata else []:
         with contextlib.suppress(TypeError, ValueError):

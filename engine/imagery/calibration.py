@@ -59,17 +59,21 @@ def calibrate(scenes: Sequence[Scene], working: Grid, options: ImageryOptions, r
     for case in cases:
         scaling = _settle(case, cases)
         if "although" in scaling.reason:
-            run.warn(f"{case.scene.name}: {scaling.reason}. An offset of {scaling.offset:g} is used; OFFSET overrides it.")
+            run.warn(
+                f"{case.scene.name}: {scaling.reason}. An offset of {scaling.offset:g} is used; OFFSET overrides it."
+            )
         bands[id(case.scene)].update({role: _scaled(case, role, scaling) for role in case.bands})
         scales = "/".join(dict.fromkeys(f"{bands[id(case.scene)][role].scale:.4g}" for role in case.bands))
-        decisions[f"Scale {scales} and offset {scaling.offset:.4g} for {', '.join(case.bands)}: {scaling.reason}"] += 1
+        decisions[
+            f"Scale {scales} and offset {scaling.offset:.4g} for {', '.join(case.bands)}: {scaling.reason}"
+        ] += 1
     for text, count in decisions.items():
         run.log(text + (f" ({count} of {len(scenes)} scenes)." if len(scenes) > 1 else "."))
     return [replace(scene, bands=bands[id(scene)]) for scene in scenes]
 
 
 def _cases(scene: Scene, working: Grid) -> Iterator[_Case]:
-    families = defaultdict(dict[str, Band])
+    families: dict[str, dict[str, Band]] = defaultdict(dict)
     for role, band in scene.bands.items():
         missing = band.missing + (_UNDECLARED_FILL,) * (not band.dtype.startswith("u"))
         families[rules.family(role)][role] = replace(band, missing=missing)
@@ -83,10 +87,14 @@ def _cases(scene: Scene, working: Grid) -> Iterator[_Case]:
 
 def _spread(area: Window) -> Iterator[Window]:
     """Cells of an area, each far from the ones before, starting in the middle."""
-    rows, columns = (range(start // _SAMPLE_SIDE, (stop - 1) // _SAMPLE_SIDE + 1) for start, stop in area.toranges())
+    rows, columns = (
+        range(start // _SAMPLE_SIDE, (stop - 1) // _SAMPLE_SIDE + 1) for start, stop in area.toranges()
+    )
     # Steps by powers of the plastic number cover a square evenly.
     points = ((0.5 + step * 0.7548777, 0.5 + step * 0.5698403) for step in range(_MOST_TRIES))
-    for row, column in dict.fromkeys((rows[int(y % 1 * len(rows))], columns[int(x % 1 * len(columns))]) for y, x in points):
+    for row, column in dict.fromkeys(
+        (rows[int(y % 1 * len(rows))], columns[int(x % 1 * len(columns))]) for y, x in points
+    ):
         yield overlap(Window(column * _SAMPLE_SIDE, row * _SAMPLE_SIDE, _SAMPLE_SIDE, _SAMPLE_SIDE), area)
 
 
@@ -99,7 +107,9 @@ def _sample(case: _Case, reader: Reader, options: ImageryOptions) -> bool:
         numbers = numbers[:, np.isfinite(numbers).all(0) & numbers.any(0)]
         if numbers.size:
             case.chunks.append(numbers)
-            case.scaling = _judge(case, dict(zip(case.bands, np.concatenate(case.chunks, 1), strict=True)), options)
+            case.scaling = _judge(
+                case, dict(zip(case.bands, np.concatenate(case.chunks, 1), strict=True)), options
+            )
         return not (case.scaling and case.scaling.proven) and len(case.chunks) < _MOST_WINDOWS
     return False
 
@@ -130,7 +140,9 @@ def _judge(case: _Case, samples: Samples, options: ImageryOptions) -> Scaling:
     else:
         scaling = rules.infer_scaling(samples, sensor.key)
     # Beside reflectance bands, SCALE and OFFSET are not meant for an index or for radar.
-    is_meant = rules.family(role) == "optical" or all(rules.family(other) != "optical" for other in case.scene.bands)
+    is_meant = rules.family(role) == "optical" or all(
+        rules.family(other) != "optical" for other in case.scene.bands
+    )
     if is_meant and (options.scale is not None or options.offset is not None):
         return rules.told_scaling(samples, options.scale, options.offset, scaling)
     return scaling
@@ -142,17 +154,30 @@ def _check(case: _Case, samples: Samples, scale: float, offset: float) -> Scalin
     reason = "from the product's metadata" if declared.conversions else "stored in the file"
     as_declared = rules.told_scaling(samples, scale, offset, Scaling(scale, offset, ""))
     may_have_offset = case.scene.sensor.key in ("sentinel-2", "generic") and not case.first.scene_id
-    if may_have_offset and rules.family(next(iter(samples))) == "optical" and np.isclose(scale, rules.SENTINEL_SCALE):
+    if (
+        may_have_offset
+        and rules.family(next(iter(samples))) == "optical"
+        and np.isclose(scale, rules.SENTINEL_SCALE)
+    ):
         reflectance = {role: values * scale for role, values in samples.items()}
         has_offset = np.isclose(offset, rules.SENTINEL_OFFSET)
         if has_offset and rules.has_dark_pixels(reflectance):
             if declared.offset_removed:
-                return Scaling(scale, 0, "the catalogue has removed the offset that it declares, as dark pixels confirm")
+                return Scaling(
+                    scale, 0, "the catalogue has removed the offset that it declares, as dark pixels confirm"
+                )
             # A few dark pixels may be over-corrected water. Many cannot be.
             if any(np.mean(values < 0.07) > 0.05 for values in reflectance.values()):
                 return Scaling(scale, 0, "dark pixels show no offset, although the metadata declares one")
-        elif (declared.offset_removed or not (has_offset or declared.conversions)) and rules.shows_offset(reflectance):
-            return Scaling(scale, rules.SENTINEL_OFFSET, "the pixels hold an offset, although the metadata denies it", proven=False)
+        elif (declared.offset_removed or not (has_offset or declared.conversions)) and rules.shows_offset(
+            reflectance
+        ):
+            return Scaling(
+                scale,
+                rules.SENTINEL_OFFSET,
+                "the pixels hold an offset, although the metadata denies it",
+                proven=False,
+            )
         elif has_offset and declared.offset_removed:
             return Scaling(scale, 0, "the catalogue has removed the offset that it declares", proven=False)
         return replace(as_declared, reason=reason, proven=not has_offset or len(case.chunks) > 1)
@@ -180,7 +205,9 @@ def _settle(case: _Case, cases: Sequence[_Case]) -> Scaling:
     if own is None:
         if any(other.scaling for other in cases):
             return Scaling(math.nan, 0, "the scene is empty")
-        raise InputError(f"{case.scene.title} holds no data where it was sampled. Check its nodata value, or clip it.")
+        raise InputError(
+            f"{case.scene.title} holds no data where it was sampled. Check its nodata value, or clip it."
+        )
     if not own.harmless:
         raise InputError(f"{case.scene.title} {own.doubt}.")
     return own

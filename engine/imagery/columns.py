@@ -9,7 +9,22 @@ import pandas as pd
 from ...jobs.errors import InputError
 from .dates import read_dates
 
-_BLANKS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", ".", "nodata", "no data", "\u2013", "\u2014"]
+_BLANKS = [
+    "",
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "null",
+    "none",
+    "-",
+    "--",
+    ".",
+    "nodata",
+    "no data",
+    "\u2013",
+    "\u2014",
+]
 _GROUPED = {mark: rf"[+-]?[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+" for mark in ",."}
 
 
@@ -41,19 +56,30 @@ def _numbers(cells: pd.Series, title: str, comma_is_likely: bool) -> pd.Series:
     if odd.isin(_BLANKS).all() and not comma_is_likely:
         return parsed.where(np.isfinite(parsed))
     text = cells.fillna("").astype(str).str.strip().str.replace("\u2212", "-")
-    text = text.mask(text.str.lower().isin(_BLANKS), "").str.replace(r"(?<=\d)[\s'\u00a0\u2019\u202f](?=\d{3})", "", regex=True)
+    text = text.mask(text.str.lower().isin(_BLANKS), "").str.replace(
+        r"(?<=\d)[\s'\u00a0\u2019\u202f](?=\d{3})", "", regex=True
+    )
     has = {mark: text.str.contains(mark, regex=False) for mark in ",."}
     grouped = {mark: text.str.fullmatch(_GROUPED[mark]) for mark in ",."}
     # A mark is decimal where it comes last and cannot be a grouping.
     decimal = {mark: text.str.contains(rf"\{mark}[^,.]*$") & ~grouped[mark] for mark in ",."}
     if decimal[","].any() and decimal["."].any():
-        _refuse(cells, decimal[","], title, "has a decimal comma, but other rows have a point. Use one of them")
+        _refuse(
+            cells, decimal[","], title, "has a decimal comma, but other rows have a point. Use one of them"
+        )
     if not decimal[","].any() and not decimal["."].any():
         unclear = has[","] | has["."] & comma_is_likely
-        _refuse(cells, unclear, title, "could be thousands or decimals. Save the numbers without thousands separators")
+        _refuse(
+            cells,
+            unclear,
+            title,
+            "could be thousands or decimals. Save the numbers without thousands separators",
+        )
     point, grouping = (",", ".") if decimal[","].any() else (".", ",")
     _refuse(cells, has[grouping] & ~text.str.match(_GROUPED[grouping]), title, "is not a number")
-    parsed = pd.to_numeric(text.str.replace(grouping, "").str.replace(point, "."), errors="coerce").astype(float)
+    parsed = pd.to_numeric(text.str.replace(grouping, "").str.replace(point, "."), errors="coerce").astype(
+        float
+    )
     _refuse(cells, parsed.isna() & (text != ""), title, "is not a number. Correct it or leave it empty")
     return parsed.where(np.isfinite(parsed))
 
@@ -64,7 +90,12 @@ def dates(column: pd.Series, title: str, order: str | None = None) -> pd.Series:
     def convert(cells: pd.Series) -> pd.Series:
         text = identifiers(cells).map(_from_count)
         found = text.map(read_dates(text, order, f'{title}, column "{column.name}"'))
-        _refuse(cells, found.isna() & ~text.str.lower().isin(_BLANKS), title, "is not a date. Write it as 2021-07-16")
+        _refuse(
+            cells,
+            found.isna() & ~text.str.lower().isin(_BLANKS),
+            title,
+            "is not a date. Write it as 2021-07-16",
+        )
         return found.astype(object).where(found.notna(), None)
 
     return _by_distinct(column, convert)

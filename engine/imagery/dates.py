@@ -9,7 +9,9 @@ from datetime import date, timedelta
 from ...jobs.errors import InputError
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_MONTH_NAME = "(?<![a-z])(?P<name>" + "|".join([*_MONTHS, "sept", *(name[:3] for name in _MONTHS)]) + ")(?![a-z])"
+_MONTH_NAME = (
+    "(?<![a-z])(?P<name>" + "|".join([*_MONTHS, "sept", *(name[:3] for name in _MONTHS)]) + ")(?![a-z])"
+)
 _YEAR, _MONTH, _DAY = r"(?P<year>(?:19|20)\d\d)", r"(?P<month>\d\d?)", r"(?P<day>\d\d?)"
 _ANY_YEAR = r"(?P<year>(?:19|20)?\d\d)"
 _FORMS = [
@@ -73,10 +75,16 @@ def read_dates(texts: Iterable[str], order: str | None, where: str) -> dict[str,
     orders = [o for o in ([order] if order else ORDERS) if all(o in options for options in dated.values())]
     if not orders:
         examples = " and ".join(
-            f'"{text}"' for o in ORDERS for text in [t for t, options in dated.items() if o not in options][:1]
+            f'"{text}"'
+            for o in ORDERS
+            for text in [t for t, options in dated.items() if o not in options][:1]
         )
-        raise InputError(f"{where}: no one order of day and month fits {examples}. Check the dates and DATE_ORDER.")
-    if len(orders) > 1 and (unclear := [text for text, options in dated.items() if len(set(options.values())) > 1]):
+        raise InputError(
+            f"{where}: no one order of day and month fits {examples}. Check the dates and DATE_ORDER."
+        )
+    if len(orders) > 1 and (
+        unclear := [text for text, options in dated.items() if len(set(options.values())) > 1]
+    ):
         first, second = (f"{day.day} {day:%B %Y}" for day in dated[unclear[0]].values())
         raise InputError(
             f'{where}: "{unclear[0]}" could be {first} or {second}. Set DATE_ORDER to day-first or month-first.'

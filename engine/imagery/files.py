@@ -31,9 +31,13 @@ class Files:
         """Every file in a folder or an archive at any depth, with archives in a folder opened too."""
         if Path(container).is_file():
             return self._members(container)
-        found = _limited([path.as_posix() for path in islice(Path(container).rglob("*"), MOST_FILES + 1)], container)
+        found = _limited(
+            [path.as_posix() for path in islice(Path(container).rglob("*"), MOST_FILES + 1)], container
+        )
         visible = sorted(path for path in found if not re.search(r"/(\.|__MACOSX)", path[len(container) :]))
-        return [name for path in visible for name in (self._members(path) if _ARCHIVE.search(path) else [path])]
+        return [
+            name for path in visible for name in (self._members(path) if _ARCHIVE.search(path) else [path])
+        ]
 
     def inside(self, folder: str) -> list[str]:
         """The files directly in a folder, which may lie in an archive."""
@@ -62,7 +66,9 @@ class Files:
         except _ARCHIVE_ERRORS as error:
             raise InputError(f"{path} cannot be read ({error}). Copy or download it again.") from error
         if len(content) > MOST_METADATA_BYTES:
-            raise InputError(f"{path} is over the limit of {MOST_METADATA_BYTES >> 20} MB for a metadata file.")
+            raise InputError(
+                f"{path} is over the limit of {MOST_METADATA_BYTES >> 20} MB for a metadata file."
+            )
         return content
 
     def _members(self, archive: str) -> list[str]:
@@ -75,13 +81,19 @@ class Files:
                     with tarfile.open(archive) as tar:
                         kind, names = "tar", [m.name.removeprefix("./") for m in islice(tar, MOST_FILES + 1)]
             except _ARCHIVE_ERRORS as error:
-                raise InputError(f"The archive {archive} is truncated or damaged ({error}). Download it again.") from error
+                raise InputError(
+                    f"The archive {archive} is truncated or damaged ({error}). Download it again."
+                ) from error
             prefix = f"/vsi{kind}/{Path(archive).as_posix()}"
-            self._listings[archive] = sorted(f"{prefix}/{n}" for n in _limited(names, archive) if "__MACOSX" not in n)
+            self._listings[archive] = sorted(
+                f"{prefix}/{n}" for n in _limited(names, archive) if "__MACOSX" not in n
+            )
         return self._listings[archive]
 
 
 def _limited(names: list[str], container: str) -> list[str]:
     if len(names) > MOST_FILES:
-        raise InputError(f"{container} holds more than {MOST_FILES:,} files. Choose the folder of the products.")
+        raise InputError(
+            f"{container} holds more than {MOST_FILES:,} files. Choose the folder of the products."
+        )
     return names

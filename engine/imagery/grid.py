@@ -62,7 +62,9 @@ class Grid:
         return np.linalg.norm(np.cross(across, down), axis=1)
 
     def bounds_in(self, crs: CRS) -> Bounds:
-        return self.bounds if crs == self.crs else transform_bounds(self.crs, crs, *self.bounds, densify_pts=21)
+        return (
+            self.bounds if crs == self.crs else transform_bounds(self.crs, crs, *self.bounds, densify_pts=21)
+        )
 
     def window_of(self, bounds: Bounds) -> Window:
         """The whole pixels that cover ``bounds``. It may reach beyond the grid."""
@@ -104,7 +106,10 @@ def within(inner: Window, outer: Window) -> tuple[slice, slice]:
 
 def padded(window: Window, margin: int) -> Window:
     return Window(
-        window.col_off - margin, window.row_off - margin, window.width + 2 * margin, window.height + 2 * margin
+        window.col_off - margin,
+        window.row_off - margin,
+        window.width + 2 * margin,
+        window.height + 2 * margin,
     )
 
 
@@ -120,4 +125,8 @@ def covering(grids: Sequence[Grid]) -> Grid:
     boxes = np.array([grid.bounds_in(base.crs) for grid in distinct])
     window = base.window_of((*boxes[:, :2].min(0), *boxes[:, 2:].max(0)))
     slack = max(grid.pixel_size_m for grid in distinct) / base.pixel_size_m
-    return base if max(window.width - base.width, window.height - base.height) < slack - 0.5 else base.part(window)
+    return (
+        base
+        if max(window.width - base.width, window.height - base.height) < slack - 0.5
+        else base.part(window)
+    )

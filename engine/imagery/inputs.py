@@ -12,7 +12,19 @@ from .series import Series, open_series
 if TYPE_CHECKING:
     from .unit_series import UnitSeries
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".shp", ".geojson", ".fgb", ".dbf", ".kml")
+_TABLE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".xlsx",
+    ".xls",
+    ".ods",
+    ".shp",
+    ".geojson",
+    ".fgb",
+    ".dbf",
+    ".kml",
+)
 
 
 def is_table(layer: Layer) -> bool:
@@ -35,7 +47,9 @@ def open_inputs(options: SeriesOptions, run: Run) -> "Series | UnitSeries":
     if not tables:
         return open_series(options.inputs, options, run)
     if len(tables) < len(options.inputs):
-        raise InputError(f"INPUTS mixes rasters with the table {tables[0].title}. Give one kind or the other.")
+        raise InputError(
+            f"INPUTS mixes rasters with the table {tables[0].title}. Give one kind or the other."
+        )
     # These import pandas, which a raster run can do without.
     from .long_table import ID_NAMES
     from .tables import read_table, require_column
@@ -48,4 +62,6 @@ def open_inputs(options: SeriesOptions, run: Run) -> "Series | UnitSeries":
         return series
     fields = read_table(options.fields)
     names = [options.id_field] if options.id_field else ID_NAMES
-    return join_fields(series, fields, require_column(fields, names, f"FIELDS {options.fields.title}", "ID_FIELD"), run)
+    return join_fields(
+        series, fields, require_column(fields, names, f"FIELDS {options.fields.title}", "ID_FIELD"), run
+    )

@@ -7,6 +7,7 @@ from rasterio.windows import Window
 
 from ...jobs.errors import InputError
 from ...jobs.layer import Layer
+from ..run import Run
 from .band import single_band
 from .columns import identifiers
 from .grid import Grid, overlap
@@ -19,33 +20,72 @@ _MOST_PER_POLYGON, _MOST_PER_CLASS, _MOST_CANDIDATES = 200, 20_000, 40_000
 _BLOCKS_PER_SIDE, _STRIP_PIXELS = 8, 1 << 20
 
 
-def labelled_pixels(layer: Layer, field: str | None, grid: Grid, random: np.random.Generator) -> pd.DataFrame:
+def labelled_pixels(
+    layer: Layer, field: str | None, grid: Grid, random: np.random.Generator, run: Run
+) -> pd.DataFrame:
     """Columns ``row``, ``column``, ``label`` as text, and ``group``: the polygon or block that is held out whole."""
-    pixels = _from_features(layer, field, grid, random) if is_table(layer) else _from_raster(layer, grid, random)
-    pixels = pixels[pixels.row.between(0, grid.height - 1) & pixels.column.between(0, grid.width - 1)]
+    pixels = (
+        _from_features(layer, field, grid, random) if is_table(layer) else _from_raster(layer, grid, random)
+    )
+    on_image = pixels.row.between(0, grid.height - 1) & pixels.column.between(0, grid.width - 1)
+    if on_image.any() and not on_image.all():
+        run.warn(f"{(~on_image).sum():,} labels of {layer.title} lie outside the image, and are not used.")
+    pixels = pixels[on_image]
     if pixels.empty:
-        raise InputError(f"No label of {layer.title} lies on the image. Check the layer and its coordinate system.")
-    block_rows, block_columns = ((a - a.min()) * _BLOCKS_PER_SIDE // (np.ptp(a) + 1) for a in (pixels.row, pixels.column))
-    pixels = pixels.assign(group=pixels.group.where(pixels.group >= 0, -1 - block_rows * _BLOCKS_PER_SIDE - block_columns))
-    return pixels.sample(frac=1, random_state=random).groupby("label").head(_MOST_PER_CLASS).reset_index(drop=True)
+        raise InputError(
+            f"No label of {layer.title} lies on the image. Check the layer and its coordinate system."
+        )
+    disputed = pixels.groupby(["row", "column"]).label.transform("nunique") > 1
+    if disputed.any():
+        names = " and ".join(sorted(set(pixels.label[disputed]))[:6])
+        if disputed.mean() > 0.2:
+            raise InputError(
+                f"Many labels of {layer.title} conflict: {names} cover the same places. Correct them."
+            )
+        run.warn(f"{layer.title} has conflicting labels ({names}) on the same places, which are not used.")
+        pixels = pixels[~disputed]
+    block_rows, block_columns = (
+        (a - a.min()) * _BLOCKS_PER_SIDE // (np.ptp(a) + 1) for a in (pixels.row, pixels.column)
+    )
+    pixels = pixels.assign(
+        group=pixels.group.where(pixels.group >= 0, -1 - block_rows * _BLOCKS_PER_SIDE - block_columns)
+    )
+    return (
+        pixels.sample(frac=1, random_state=random)
+        .groupby("label")
+        .head(_MOST_PER_CLASS)
+        .reset_index(drop=True)
+    )
 
 
 def _from_features(layer: Layer, field: str | None, grid: Grid, random: np.random.Generator) -> pd.DataFrame:
     features = read_features(layer).to_crs(grid.crs.to_wkt())
-    labels = identifiers(features[require_column(features, [field] if field else _LABEL_NAMES, layer.title, "LABEL_FIELD")])
+    labels = identifiers(
+        features[require_column(features, [field] if field else _LABEL_NAMES, layer.title, "LABEL_FIELD")]
+    )
     parts = []
     for group, (shape, label) in enumerate(zip(features.geometry, labels, strict=True)):
         if not label or shape is None or not np.isfinite(shapely.bounds(shape)).all():
             continue
-        rows, columns = _covered(shape, grid, random) if shape.area else ([], [])
+        rows, columns = _covered(shape, grid, random) if shape.area else (np.empty(0), np.empty(0))
         if not len(rows):  # Points, lines, and polygons that hold no pixel's centre.
             points = shapely.get_coordinates(shape.representative_point() if shape.area else shape)
             rows, columns = np.floor(grid.positions(*points.T)).astype(int)
-        parts.append(pd.DataFrame({"row": rows, "column": columns, "label": label, "group": group if shape.area else -1}))
-    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=["row", "column", "label", "group"])
+        parts.append(
+            pd.DataFrame(
+                {"row": rows, "column": columns, "label": label, "group": group if shape.area else -1}
+            )
+        )
+    return (
+        pd.concat(parts, ignore_index=True)
+        if parts
+        else pd.DataFrame(columns=["row", "column", "label", "group"])
+    )
 
 
-def _covered(shape: shapely.Geometry, grid: Grid, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _covered(
+    shape: shapely.Geometry, grid: Grid, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
     window = overlap(grid.window_of(shape.bounds), grid.window) or Window(0, 0, 1, 1)
     count = window.width * window.height
     rows, columns = np.divmod(random.choice(count, min(count, _MOST_CANDIDATES), replace=False), window.width)
@@ -65,6 +105,11 @@ def _from_raster(layer: Layer, grid: Grid, random: np.random.Generator) -> pd.Da
             rows, columns = np.nonzero(np.isfinite(values) & (values != 255))
             found = {"row": rows + top, "column": columns + area.col_off, "label": values[rows, columns]}
             strip = pd.DataFrame({**found, "group": -1, "lot": random.random(len(rows))})
-            kept = pd.concat([kept, strip], ignore_index=True).sort_values("lot").groupby("label").head(_MOST_PER_CLASS)
+            kept = (
+                pd.concat([kept, strip], ignore_index=True)
+                .sort_values("lot")
+                .groupby("label")
+                .head(_MOST_PER_CLASS)
+            )
     assert kept is not None
     return kept.drop(columns="lot").assign(label=identifiers(kept.label))

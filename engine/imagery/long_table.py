@@ -43,7 +43,9 @@ class LongTable:
         return values.where(values > -9000)
 
 
-def read_long_table(layer: Layer, options: TableOptions, date_order: str | None, dated: bool = True) -> LongTable:
+def read_long_table(
+    layer: Layer, options: TableOptions, date_order: str | None, dated: bool = True
+) -> LongTable:
     """Read a long or a wide table. With ``dated`` false, one without dates is accepted too."""
     frame, title = read_table(layer), layer.title
     wide = [name for name in map(str, frame.columns) if readings(name)]
@@ -59,7 +61,9 @@ def read_long_table(layer: Layer, options: TableOptions, date_order: str | None,
     is_note = (frame.iloc[:, 1:] == "").all(axis=1) if frame.shape[1] > 1 and not wide else ids.isna()
     frame, ids = frame[~is_note], ids[~is_note]
     if (ids == "").any():
-        raise InputError(f'{title}, row {(ids == "").idxmax()}: the column "{id_column}" is empty. Give each row its id.')
+        raise InputError(
+            f'{title}, row {(ids == "").idxmax()}: the column "{id_column}" is empty. Give each row its id.'
+        )
     units = _units(frame.drop(columns=[*wide, *filter(None, [date_column])]), ids, id_column)
     if wide:
         return LongTable(title, *_lengthen(frame, ids, wide, title, date_order), units)
@@ -68,7 +72,9 @@ def read_long_table(layer: Layer, options: TableOptions, date_order: str | None,
         return LongTable(title, ids, None, cells, units)
     days = columns.dates(frame[date_column], title, date_order)
     if days.isna().any():
-        raise InputError(f'{title}, row {days.isna().idxmax()}: the column "{date_column}" is empty. Give each row its date.')
+        raise InputError(
+            f'{title}, row {days.isna().idxmax()}: the column "{date_column}" is empty. Give each row its date.'
+        )
     return LongTable(title, ids, days, cells, units)
 
 
@@ -82,9 +88,14 @@ def _id_column(frame: pd.DataFrame, options: TableOptions, title: str, date_colu
         return require_column(frame, [options.id_field], title, "ID_FIELD")
     if column := find_column(frame, ID_NAMES):
         return column
-    if _ENGINE_INDEX in frame and frame[_ENGINE_INDEX].str.fullmatch(r"(.*_)?([0-9a-f]{20}|\d{1,6})(_0)?").all():
+    if (
+        _ENGINE_INDEX in frame
+        and frame[_ENGINE_INDEX].str.fullmatch(r"(.*_)?([0-9a-f]{20}|\d{1,6})(_0)?").all()
+    ):
         # Earth Engine joins the image's id and the feature's.
-        frame["id"] = frame[_ENGINE_INDEX].str.replace(r"(?<=[0-9a-f]{20})_0$", "", regex=True).str.rpartition("_")[2]
+        frame["id"] = (
+            frame[_ENGINE_INDEX].str.replace(r"(?<=[0-9a-f]{20})_0$", "", regex=True).str.rpartition("_")[2]
+        )
     elif date_column and frame[date_column].is_unique:
         frame["id"] = "1"
     return require_column(frame, ID_NAMES, title, "ID_FIELD")
@@ -94,13 +105,19 @@ def _units(frame: pd.DataFrame, ids: pd.Series, id_column: str) -> pd.DataFrame:
     first = ~ids.duplicated()
     rows = pd.Index(ids[first]).get_indexer(ids)
     plain = frame.select_dtypes(exclude="geometry").columns.difference([id_column, _ENGINE_INDEX], sort=False)
-    varying = [name for name in plain if (codes := pd.factorize(frame[name])[0]).tolist() != codes[first][rows].tolist()]
+    varying = [
+        name
+        for name in plain
+        if (codes := pd.factorize(frame[name])[0]).tolist() != codes[first][rows].tolist()
+    ]
     units = frame[first].drop(columns=[*varying, _ENGINE_INDEX, _ENGINE_GEOMETRY], errors="ignore")
     if _ENGINE_GEOMETRY in frame and not hasattr(frame, "crs"):
         import geopandas as gpd
         import shapely
 
-        texts = [text if isinstance(text, str) else json.dumps(text) for text in frame[_ENGINE_GEOMETRY][first]]
+        texts = [
+            text if isinstance(text, str) else json.dumps(text) for text in frame[_ENGINE_GEOMETRY][first]
+        ]
         shapes = shapely.from_geojson(texts, on_invalid="ignore")
         if (shapely.is_geometry(shapes) & ~shapely.is_empty(shapes)).any():
             units = gpd.GeoDataFrame(units, geometry=shapes, crs=4326)

@@ -24,7 +24,9 @@ class MaskRule:
             # Home-made masks often declare their clear value as nodata.
             return (codes != 0) & ~unknown
         whole = np.where(unknown, 0, codes).astype(np.int32)
-        hidden = unknown | (whole < 0) | (whole & sum(1 << bit for bit in self.bits + self.snow_bits * snow) != 0)
+        hidden = (
+            unknown | (whole < 0) | (whole & sum(1 << bit for bit in self.bits + self.snow_bits * snow) != 0)
+        )
         for value in self.values + self.snow_values * snow:
             hidden |= whole == value
         return hidden

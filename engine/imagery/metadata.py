@@ -16,6 +16,7 @@ from ...jobs.errors import InputError
 from .files import Files
 from .grid import Bounds, Grid
 from .products import file_of
+from .scaling import LANDSAT_OFFSET, LANDSAT_SCALE
 from .sensors import OPTICAL_BANDS, split_band_name
 
 EVERY_BAND = "*"
@@ -64,7 +65,9 @@ def find_metadata(source: str, files: Files) -> Declared:
                 try:
                     declared = parse(files.read(path), posixpath.basename(path), name)
                 except (ValueError, LookupError, TypeError, ArithmeticError, ElementTree.ParseError) as error:
-                    raise InputError(f"The metadata file {path} is damaged ({error}). Download it again.") from error
+                    raise InputError(
+                        f"The metadata file {path} is damaged ({error}). Download it again."
+                    ) from error
                 if declared:
                     return declared
     return Declared()
@@ -83,7 +86,9 @@ def _sentinel2(content: bytes, origin: str, band_file: str) -> Declared | None:
     # Loose bands of another date may share the folder.
     if (stamp := re.search(r"\d{8}(?=T\d{6})", band_file)) and stamp[0] != start[:10].replace("-", ""):
         return None
-    divisor = float((found.get("BOA_QUANTIFICATION_VALUE") or found.get("QUANTIFICATION_VALUE") or ["10000"])[0])
+    divisor = float(
+        (found.get("BOA_QUANTIFICATION_VALUE") or found.get("QUANTIFICATION_VALUE") or ["10000"])[0]
+    )
     shift = float((found.get("BOA_ADD_OFFSET") or found.get("RADIO_ADD_OFFSET") or ["0"])[0])
     return Declared(origin, start, "sentinel-2", {EVERY_BAND: (1 / divisor, shift / divisor)})
 
@@ -117,8 +122,17 @@ def _tile_info(content: bytes, origin: str, band_file: str) -> Declared:
     tile = json.loads(content)
     xs, ys = zip(*tile["tileGeometry"]["coordinates"][0], strict=True)
     crs = CRS.from_epsg(tile["tileGeometry"]["crs"]["properties"]["name"].rpartition(":")[2])
-    conversions = _by_baseline(baseline[1] if (baseline := re.search(r"_N(\d\d)", content.decode())) else None)
-    return Declared(origin, tile["timestamp"], "sentinel-2", conversions, False, (crs, (min(xs), min(ys), max(xs), max(ys))))
+    conversions = _by_baseline(
+        baseline[1] if (baseline := re.search(r"_N(\d\d)", content.decode())) else None
+    )
+    return Declared(
+        origin,
+        tile["timestamp"],
+        "sentinel-2",
+        conversions,
+        False,
+        (crs, (min(xs), min(ys), max(xs), max(ys))),
+    )
 
 
 def _by_baseline(baseline: str | None) -> dict[str, tuple[float, float]]:
@@ -136,6 +150,8 @@ def _stac_file(content: bytes, origin: str, band_file: str) -> Declared | None:
 def from_stac_item(item: dict[str, Any], origin: str) -> Declared:
     properties = item["properties"]
     conversions = _by_baseline(properties.get("s2:processing_baseline"))
+    if properties.get("landsat:correction", "").startswith("L2"):
+        conversions = {EVERY_BAND: (LANDSAT_SCALE, LANDSAT_OFFSET)}
     for key, asset in item["assets"].items():
         band = (asset.get("raster:bands") or asset.get("bands") or [asset])[0]
         scale = band.get("scale", band.get("raster:scale"))

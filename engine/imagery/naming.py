@@ -12,7 +12,9 @@ from .products import file_of, split_file_name
 from .sensors import ROLES, SENSORS, Sensor, sensor_called, sensor_in, split_band_name
 
 _SKIP = ("", "-", "_", "x", "skip", "none")
-REMEDY = "Set BANDS to the bands in file order, such as blue,green,red,nir, or to the sensor, such as landsat-8."
+REMEDY = (
+    "Set BANDS to the bands in file order, such as blue,green,red,nir, or to the sensor, such as landsat-8."
+)
 
 
 def name_bands(bands: Sequence[Band], setting: str | None) -> list[str | None]:
@@ -36,12 +38,12 @@ def name_bands(bands: Sequence[Band], setting: str | None) -> list[str | None]:
 
 def refuse_pictures(bands: Sequence[Band]) -> None:
     names = {split_band_name(band.label)[0] for band in bands}
-    if len(bands) == 3 and bands[0].dtype == "uint8" and names <= {None, "red", "green", "blue"}:
-        if not any(readings(band.label) for band in bands):
-            raise InputError(
-                f"{bands[0].title} is an RGB picture: it has display colours and no near-infrared band. "
-                "Use a multispectral satellite image, for example from Download imagery."
-            )
+    is_rgb = len(bands) == 3 and bands[0].dtype == "uint8" and names <= {None, "red", "green", "blue"}
+    if is_rgb and not any(readings(band.label) for band in bands):
+        raise InputError(
+            f"{bands[0].title} is an RGB picture: it has display colours and no near-infrared band. "
+            "Use a multispectral satellite image, for example from Download imagery."
+        )
 
 
 def _by_count(bands: Sequence[Band], sensor: Sensor | None) -> list[str | None]:
@@ -54,7 +56,9 @@ def _by_count(bands: Sequence[Band], sensor: Sensor | None) -> list[str | None]:
 
 
 def _as_told(bands: Sequence[Band], own: list[str | None], setting: str) -> list[str | None]:
-    entries = [entry.strip() for entry in re.split("[,;]" if re.search("[,;]", setting) else r"\s+", setting.strip())]
+    entries = [
+        entry.strip() for entry in re.split("[,;]" if re.search("[,;]", setting) else r"\s+", setting.strip())
+    ]
     if "=" in setting:
         return _by_number(bands, own, entries)
     names = [None if entry.lower() in _SKIP else _known(entry) for entry in entries]
@@ -82,7 +86,9 @@ def _by_number(bands: Sequence[Band], own: list[str | None], entries: list[str])
     names = [name if name in MASKS else None for name in own]
     for entry in entries:
         name, _, place = (part.strip() for part in entry.partition("="))
-        matches = [i for i, band in enumerate(bands) if place.lower() in (str(band.index), band.label.lower())]
+        matches = [
+            i for i, band in enumerate(bands) if place.lower() in (str(band.index), band.label.lower())
+        ]
         if not matches:
             raise InputError(f'BANDS has "{entry}", but {bands[0].title} has bands 1 to {len(bands)}.')
         names[matches[0]] = _known(name)

@@ -35,7 +35,9 @@ class Place:
         part = self.grid.part(window)
         left, bottom, right, top = part.bounds
         margin = right - left
-        clipped = shapely.clip_by_rect(self.polygons, left - margin, bottom - margin, right + margin, top + margin)
+        clipped = shapely.clip_by_rect(
+            self.polygons, left - margin, bottom - margin, right + margin, top + margin
+        )
         shapes = clipped[~shapely.is_empty(clipped)]
         if not len(shapes):
             return np.zeros((window.height, window.width), bool)
@@ -57,7 +59,9 @@ def find_place(grid: Grid, options: PlaceOptions, title: str, run: Run) -> Place
     def crop(whole: Grid, bounds: Bounds, what: str) -> Grid:
         part = whole.crop(bounds)
         if part is None:
-            raise InputError(f"{what} lies outside {title}. Choose an area on the image, or check the coordinate systems.")
+            raise InputError(
+                f"{what} lies outside {title}. Choose an area on the image, or check the coordinate systems."
+            )
         return part
 
     if options.extent:
@@ -78,4 +82,6 @@ def find_place(grid: Grid, options: PlaceOptions, title: str, run: Run) -> Place
     if beyond < 0.001 or options.extent:
         return Place(grid, touching)
     run.warn(f"{beyond:.1%} of {what} lies outside {title}, and counts as unobserved.")
-    return Place(grid, touching, shape_areas_m2(np.array([shapely.difference(whole, footprint)]), grid.crs)[0])
+    return Place(
+        grid, touching, shape_areas_m2(np.array([shapely.difference(whole, footprint)]), grid.crs)[0]
+    )

@@ -45,15 +45,21 @@ def expand(layers: Sequence[Layer], files: Files) -> list[Layer]:
     """Replace each folder, archive or metadata file by the rasters in it."""
     found = []
     for layer in layers:
-        container = posixpath.dirname(file_of(layer.source)) if _METADATA.search(layer.source) else layer.source
+        container = (
+            posixpath.dirname(file_of(layer.source)) if _METADATA.search(layer.source) else layer.source
+        )
         if not is_container(container):
             found.append(layer)
             continue
         names = [name for name in files.below(container) if _RASTER.search(name) and not _EXTRA.search(name)]
         if re.search(r"_MTL\.", layer.source):  # One folder may hold several Landsat scenes.
-            names = [name for name in names if Path(name).name.startswith(Path(layer.source).name.split("_MTL")[0])]
+            names = [
+                name for name in names if Path(name).name.startswith(Path(layer.source).name.split("_MTL")[0])
+            ]
         if not names:
-            raise InputError(f"{layer.title} holds no image bands (GeoTIFF, JPEG 2000 or NetCDF). Get the whole product.")
+            raise InputError(
+                f"{layer.title} holds no image bands (GeoTIFF, JPEG 2000 or NetCDF). Get the whole product."
+            )
         found += [replace(layer, source=name, name="") for name in names]
     return found
 

@@ -63,7 +63,9 @@ class Reader:
         source = self._warp_grid if warped else first.grid
         rows, columns = _nearest_pixels(self.grid, window, source)
         top, left = int(rows.min()), int(columns.min())
-        needed = overlap(Window(left, top, int(columns.max()) - left + 1, int(rows.max()) - top + 1), source.window)
+        needed = overlap(
+            Window(left, top, int(columns.max()) - left + 1, int(rows.max()) - top + 1), source.window
+        )
         inside_rows = np.flatnonzero((rows >= 0) & (rows < source.height))
         inside_columns = np.flatnonzero((columns >= 0) & (columns < source.width))
         if len(inside_rows) < window.height or len(inside_columns) < window.width:
@@ -73,19 +75,30 @@ class Reader:
             return
         with self._open(first, warped) as dataset:
             numbers = dataset.read([band.index for band, _ in targets], window=needed)
-            hidden = dataset.read_masks(first.index, window=needed) == 0 if first.has_mask and not warped else None
-        place = within(Window(inside_columns[0], inside_rows[0], len(inside_columns), len(inside_rows)), Window(0, 0, 0, 0))
+            hidden = (
+                dataset.read_masks(first.index, window=needed) == 0 if first.has_mask and not warped else None
+            )
+        place = within(
+            Window(inside_columns[0], inside_rows[0], len(inside_columns), len(inside_rows)),
+            Window(0, 0, 0, 0),
+        )
         rows, columns = rows[inside_rows] - needed.row_off, columns[inside_columns] - needed.col_off
-        same_pixels = np.array_equal(rows, np.arange(needed.height)) and np.array_equal(columns, np.arange(needed.width))
+        same_pixels = np.array_equal(rows, np.arange(needed.height)) and np.array_equal(
+            columns, np.arange(needed.width)
+        )
         for (band, out), stored in zip(targets, numbers, strict=True):
             if same_pixels:
                 _convert(band, stored, hidden, out[place])
             else:
-                out[place] = _convert(band, stored, hidden, np.empty(stored.shape, np.float32))[rows][:, columns]
+                out[place] = _convert(band, stored, hidden, np.empty(stored.shape, np.float32))[rows][
+                    :, columns
+                ]
 
     def _needs_warp(self, band: Band) -> bool:
         own, wanted = band.grid.transform, self.grid.transform
-        same_shape = np.allclose((own.a, own.b, own.d, own.e), (wanted.a, wanted.b, wanted.d, wanted.e), 1e-9, 0)
+        same_shape = np.allclose(
+            (own.a, own.b, own.d, own.e), (wanted.a, wanted.b, wanted.d, wanted.e), 1e-9, 0
+        )
         if band.grid.crs != self.grid.crs or (not same_shape and (own.b or own.d or wanted.b or wanted.d)):
             return True
         return band.resampling is not Resampling.nearest and not same_shape

@@ -72,7 +72,11 @@ def offset_by_pixels(samples: Samples, scale: float) -> Scaling:
     if shows_offset(reflectance):
         return Scaling(scale, SENTINEL_OFFSET, "even water and vegetation lie above 0.1", proven=False)
     visible = [reflectance[role] for role in ("blue", "red") if role in reflectance]
-    overcast = len(visible) == 2 and np.quantile(visible[0], 0.05) > 0.22 and np.median(visible[1] / visible[0]) < 1.1
+    overcast = (
+        len(visible) == 2
+        and np.quantile(visible[0], 0.05) > 0.22
+        and np.median(visible[1] / visible[0]) < 1.1
+    )
     doubt = (
         "has no dark pixels to show whether it holds Sentinel-2's offset. Set OFFSET to -0.1 for a Sentinel-2 "
         "product processed since 2022, or to 0 for an Earth Engine or Earth Search export or another sensor"
@@ -97,7 +101,9 @@ def optical_scaling(samples: Samples, sensor: str) -> Scaling:
     darkest = min(np.quantile(values, 0.02) for values in samples.values())
     if sensor.startswith("landsat") or sensor == "generic":
         if 6900 < darkest < 10500 and (median > 7500 or sensor != "generic"):
-            return Scaling(LANDSAT_SCALE, LANDSAT_OFFSET, "the range of Landsat Collection 2 Level 2", proven=False)
+            return Scaling(
+                LANDSAT_SCALE, LANDSAT_OFFSET, "the range of Landsat Collection 2 Level 2", proven=False
+            )
         if darkest > 4500:
             return _unknown(f"holds uncalibrated numbers ({low:.0f} to {high:.0f}), {remedy}")
     if median > 15000:
@@ -113,7 +119,9 @@ def index_scaling(samples: Samples) -> Scaling:
         return Scaling(1, 0, "the values lie between -1 and 1")
     if 1000 < max(-low, high) <= 15000:
         return Scaling(1e-4, 0, "the range of an index x 10,000")
-    return _unknown(f"has index values from {low:g} to {high:g}. Set SCALE and OFFSET to bring them between -1 and 1")
+    return _unknown(
+        f"has index values from {low:g} to {high:g}. Set SCALE and OFFSET to bring them between -1 and 1"
+    )
 
 
 def radar_scaling(samples: Samples) -> Scaling:

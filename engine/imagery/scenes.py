@@ -53,7 +53,9 @@ def find_scenes(layers: Sequence[Layer], options: ImageryOptions) -> tuple[list[
     declared: dict[str, Declared] = {}
     for item in sorted(named, key=lambda item: item.name in MASKS):
         if item.product not in declared:
-            declared[item.product] = find_metadata(item.band.source, files)
+            # A prepared series is already converted, whatever metadata lies beside it.
+            is_prepared = bool(item.band.scene_id)
+            declared[item.product] = Declared() if is_prepared else find_metadata(item.band.source, files)
     texts = [_date_text(item.band, declared[item.product]) for item in named]
     dates = read_dates(texts, options.date_order, "The layer names")
     groups: dict[tuple[str, date | None, int], list[_Named]] = defaultdict(list)
@@ -74,13 +76,18 @@ def find_scenes(layers: Sequence[Layer], options: ImageryOptions) -> tuple[list[
         if any(item.name not in MASKS for item in items)
     ]
     if not scenes:
-        raise InputError(f"{layers[0].title} is a cloud mask with no reflectance bands beside it. Add the bands.")
+        raise InputError(
+            f"{layers[0].title} is a cloud mask with no reflectance bands beside it. Add the bands."
+        )
     return _with_chosen_mask(scenes, options), skipped
 
 
-def _named_bands(layers: Sequence[Layer], setting: str | None, files: Files) -> tuple[list[_Named], list[str]]:
+def _named_bands(
+    layers: Sequence[Layer], setting: str | None, files: Files
+) -> tuple[list[_Named], list[str]]:
     chosen = {_identity(layer): layer for layer in expand(layers, files)}
-    pending, named, skipped, visited = list(chosen.values()), [], [], set()
+    pending, named, visited = list(chosen.values()), [], set()
+    skipped: list[str] = []
     for layer in pending:
         product = split_file_name(layer.source)[1]
         bands = list_bands(layer)
@@ -113,8 +120,12 @@ def _identity(layer: Layer) -> str:
 def _unnamed(layer: Layer, bands: Sequence[Band]) -> InputError:
     found = ", ".join(band.label for band in bands[:15] if band.label) or "no names"
     if len(bands) == 1 or all(readings(band.label) for band in bands):
-        return InputError(f"Nothing says what {layer.title} holds ({found}). Set BANDS to its name, such as ndvi or vv.")
-    return InputError(f"The {len(bands)} bands of {layer.title} ({found}) could be from several sensors. {REMEDY}")
+        return InputError(
+            f"Nothing says what {layer.title} holds ({found}). Set BANDS to its name, such as ndvi or vv."
+        )
+    return InputError(
+        f"The {len(bands)} bands of {layer.title} ({found}) could be from several sensors. {REMEDY}"
+    )
 
 
 def _date_text(band: Band, declared: Declared) -> str:
@@ -125,7 +136,11 @@ def _date_text(band: Band, declared: Declared) -> str:
 
 
 def build_scene(
-    named: Sequence[tuple[str, Band]], product: str, day: date | None, declared: Declared, options: ImageryOptions
+    named: Sequence[tuple[str, Band]],
+    product: str,
+    day: date | None,
+    declared: Declared,
+    options: ImageryOptions,
 ) -> Scene:
     """Give the named bands of one acquisition their roles."""
     # Sentinel-2 has bands at three resolutions, and Planet has radiance beside surface reflectance.
@@ -151,7 +166,9 @@ def build_scene(
     for band in [bands[name] for name in names.values()] + ([mask[0]] if mask else []):
         require_georeferencing(band)
     name = first.scene_id or posixpath.basename(product).strip("_.- ") or posixpath.basename(folder)
-    return Scene(name, first.title, day, sensor, {role: bands[n] for role, n in names.items()}, names, declared, mask)
+    return Scene(
+        name, first.title, day, sensor, {role: bands[n] for role, n in names.items()}, names, declared, mask
+    )
 
 
 def uncalibrated(title: str, what: str) -> InputError:

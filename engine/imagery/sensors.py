@@ -84,6 +84,8 @@ def sensor_with(names: Collection[str]) -> Sensor | None:
         return None  # Many programs number bands this way, whatever they hold.
     telling = numbered | set(names) & {"scl", "qa60", "qa_pixel"}
     possible = [sensor for sensor in SENSORS if telling <= set(sensor.names.split())]
-    usable = [sensor for sensor in possible if set(OPTICAL_BANDS[:4]) <= set(sensor.assign(names))] or possible
+    usable = [
+        sensor for sensor in possible if set(OPTICAL_BANDS[:4]) <= set(sensor.assign(names))
+    ] or possible
     exact = [sensor for sensor in usable if numbered <= set(sensor.assign(names).values())] or usable
     return exact[0] if len(exact) == 1 else None

@@ -57,7 +57,11 @@ class Series:
 
     def require(self, needed: Sequence[str]) -> None:
         if missing := [role for role in needed if role not in self.bands]:
-            found = [role for role in self.bands if any(role in scene.bands for day in self.scenes for scene in day)]
+            found = [
+                role
+                for role in self.bands
+                if any(role in scene.bands for day in self.scenes for scene in day)
+            ]
             raise InputError(
                 f"{self.scenes[0][0].title} lacks {', '.join(missing)}. Needed: {', '.join(needed)}. Found: "
                 f"{', '.join(found)}. Use an image with these bands, or set BANDS if they have other names."
@@ -92,12 +96,18 @@ class _View:
         self.codes = np.empty_like(out[0]) if scene.mask and self.given else None
 
     def targets(self) -> list[tuple[Band, np.ndarray]]:
-        bands = [(self.scene.bands[role], plane) for role, plane in self.planes.items() if role in self.scene.bands]
-        return bands + ([(self.scene.mask[0], self.codes)] if self.scene.mask and self.codes is not None else [])
+        bands = [
+            (self.scene.bands[role], plane) for role, plane in self.planes.items() if role in self.scene.bands
+        ]
+        return bands + (
+            [(self.scene.mask[0], self.codes)] if self.scene.mask and self.codes is not None else []
+        )
 
     def finish(self, hide_snow: bool) -> None:
         hidden = None
-        measured = [p for role, p in self.planes.items() if role in self.scene.bands and role not in INDEX_BANDS]
+        measured = [
+            p for role, p in self.planes.items() if role in self.scene.bands and role not in INDEX_BANDS
+        ]
         # Zero in every band is fill. Zero in one band is dark water.
         if measured and not measured[0].all():
             hidden = np.logical_and.reduce([plane == 0 for plane in measured])
@@ -122,7 +132,9 @@ class _View:
 
 
 def _available(scene: Scene) -> set[str]:
-    return set(scene.bands) | {index for index, parts in INGREDIENTS.items() if set(parts) <= set(scene.bands)}
+    return set(scene.bands) | {
+        index for index, parts in INGREDIENTS.items() if set(parts) <= set(scene.bands)
+    }
 
 
 def open_series(layers: Sequence[Layer], options: ImageryOptions, run: Run) -> Series:
@@ -156,13 +168,17 @@ def _find(layers: Sequence[Layer], options: ImageryOptions, run: Run) -> list[Sc
     if skipped:
         run.warn(f"Not used, since their bands have no known names (see BANDS): {', '.join(skipped[:20])}.")
     if len({scene.date for scene in scenes}) > MOST_DATES:
-        raise InputError(f"The input has more than {MOST_DATES:,} dates, which is the limit. Use a shorter period.")
+        raise InputError(
+            f"The input has more than {MOST_DATES:,} dates, which is the limit. Use a shorter period."
+        )
     if not any(scene.bands for scene in scenes):
         raise InputError(f"{scenes[0].title} has none of the bands {', '.join(ROLES)}. Check BANDS.")
     return [scene for scene in scenes if scene.bands]
 
 
-def assemble(scenes: Sequence[Scene], options: ImageryOptions, run: Run, place: Place | None = None) -> Series:
+def assemble(
+    scenes: Sequence[Scene], options: ImageryOptions, run: Run, place: Place | None = None
+) -> Series:
     """Put scenes on ``place``, by default the grid that covers them, and calibrate them."""
     used = [band for scene in scenes for band in scene.bands.values()] + [s.mask[0] for s in scenes if s.mask]
     run.outputs.protect({path for band in used for path in band.files})
@@ -181,7 +197,10 @@ def assemble(scenes: Sequence[Scene], options: ImageryOptions, run: Run, place: 
         by_date[scene.date or date.min].append(scene)
     dates = sorted(by_date)
     run.log(f"Dates: {describe_dates(dates)}." if dates != [date.min] else "Date: not recorded.")
-    ranked = [sorted(by_date[day], key=lambda s: (-len(s.bands), round(_grid(s).pixel_size_m), s.name)) for day in dates]
+    ranked = [
+        sorted(by_date[day], key=lambda s: (-len(s.bands), round(_grid(s).pixel_size_m), s.name))
+        for day in dates
+    ]
     roles = tuple(role for role in ROLES if any(role in _available(scene) for scene in here))
     return Series(place, dates, ranked, roles, run.resources.enter_context(Reader(place.grid)))
 

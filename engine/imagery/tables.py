@@ -33,7 +33,9 @@ def read_table(layer: Layer) -> pd.DataFrame:
     if path.suffix.lower() not in TEXT_SUFFIXES + SHEET_SUFFIXES:
         return _read_vector(layer)
     if path.stat().st_size > MOST_TABLE_BYTES:
-        raise InputError(f"{layer.title} is over the limit of {MOST_TABLE_BYTES >> 30} GB for a table. Split it.")
+        raise InputError(
+            f"{layer.title} is over the limit of {MOST_TABLE_BYTES >> 30} GB for a table. Split it."
+        )
     cells = _read_text(layer) if path.suffix.lower() in TEXT_SUFFIXES else _read_sheet(layer)
     return _below_header(cells, layer.title)
 
@@ -63,7 +65,9 @@ def read_polygons(layer: Layer, crs: Any) -> np.ndarray:
 def find_column(frame: pd.DataFrame, names: Iterable[str]) -> str | None:
     """The first of ``names`` that is a column, whatever its case and spacing."""
     columns = {_plain(str(column)): column for column in reversed(frame.columns)}
-    return next((name if name in frame else columns[_plain(name)] for name in names if _plain(name) in columns), None)
+    return next(
+        (name if name in frame else columns[_plain(name)] for name in names if _plain(name) in columns), None
+    )
 
 
 def require_column(frame: pd.DataFrame, names: Sequence[str], title: str, parameter: str) -> str:
@@ -85,7 +89,9 @@ def _read_vector(layer: Layer) -> pd.DataFrame:
     try:
         names = [name for name, _ in pyogrio.list_layers(layer.source) if name != "layer_styles"]
         if not layer.sublayer and len(names) != 1:
-            raise InputError(f"{layer.title} has the layers {', '.join(names)}. Add |layername= and one name to its path.")
+            raise InputError(
+                f"{layer.title} has the layers {', '.join(names)}. Add |layername= and one name to its path."
+            )
         name = layer.sublayer or names[0]
         row_id = pyogrio.read_info(layer.source, layer=name)["fid_column"]
         frame = pyogrio.read_dataframe(layer.source, layer=name, fid_as_index=True, on_invalid="fix")
@@ -101,7 +107,9 @@ def _read_vector(layer: Layer) -> pd.DataFrame:
 def _read_text(layer: Layer) -> pd.DataFrame:
     import charset_normalizer
 
-    decoded = charset_normalizer.from_path(layer.source, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    decoded = charset_normalizer.from_path(
+        layer.source, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
+    ).best()
     text = str(decoded or "").lstrip("\ufeff")
 
     def widths(separator: str) -> list[int]:
@@ -126,7 +134,9 @@ def _read_text(layer: Layer) -> pd.DataFrame:
             index_col=False,
         )
     except (ValueError, csv.Error) as error:
-        raise InputError(f"{layer.title} is not a table with even columns ({error}). Check its separators.") from error
+        raise InputError(
+            f"{layer.title} is not a table with even columns ({error}). Check its separators."
+        ) from error
     cells.attrs["separator"] = separator
     return cells
 
@@ -135,12 +145,21 @@ def _read_sheet(layer: Layer) -> pd.DataFrame:
     from python_calamine import CalamineError
 
     try:
-        sheets = pd.read_excel(layer.source, [layer.sublayer] if layer.sublayer else None, header=None, dtype=str, na_filter=False, engine="calamine")
+        sheets = pd.read_excel(
+            layer.source,
+            [layer.sublayer] if layer.sublayer else None,
+            header=None,
+            dtype=str,
+            na_filter=False,
+            engine="calamine",
+        )
     except (ValueError, CalamineError) as error:
         raise InputError(f"{layer.title} cannot be read as a spreadsheet ({error}).") from error
     tables = {name: sheet for name, sheet in sheets.items() if min(sheet.shape) > 1} or sheets
     if len(tables) > 1:
-        raise InputError(f"{layer.title} has the sheets {', '.join(tables)}. Add |layername= and one name to its path.")
+        raise InputError(
+            f"{layer.title} has the sheets {', '.join(tables)}. Add |layername= and one name to its path."
+        )
     return next(iter(tables.values()))
 
 

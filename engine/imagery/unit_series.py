@@ -48,7 +48,9 @@ class UnitSeries:
     def select(self, bands: Sequence[str]) -> np.ndarray:
         """``values`` for these roles, with NaN for those that the table lacks."""
         missing = np.full_like(self.values[:, 0], np.nan)
-        return np.stack([self.values[:, self.bands.index(b)] if b in self.bands else missing for b in bands], 1)
+        return np.stack(
+            [self.values[:, self.bands.index(b)] if b in self.bands else missing for b in bands], 1
+        )
 
     def latitudes(self) -> np.ndarray | None:
         """Per unit, from its geometry or a ``lat`` column."""
@@ -61,7 +63,9 @@ class UnitSeries:
 def read_unit_series(layers: Sequence[Layer], options: SeriesOptions, run: Run) -> UnitSeries:
     """Read and merge tables. Rows of one unit and day are averaged."""
     tables = [read_long_table(layer, options, options.date_order) for layer in layers]
-    rows = pd.concat([_observations(table, layer, options, run) for table, layer in zip(tables, layers, strict=True)])
+    rows = pd.concat(
+        [_observations(table, layer, options, run) for table, layer in zip(tables, layers, strict=True)]
+    )
     units = pd.concat([table.units for table in tables])
     units = units[~units.index.duplicated()]
     rows["unit"] = units.index.get_indexer(rows.pop("id"))
@@ -79,7 +83,9 @@ def read_unit_series(layers: Sequence[Layer], options: SeriesOptions, run: Run) 
     values = np.full((len(days), len(bands), len(units)), np.nan, np.float32)
     days[position, unit], values[position, :, unit] = day, merged[list(bands)].to_numpy()
     series = UnitSeries(units, bands, days, values)
-    run.log(f"{len(units):,} units with {len(merged):,} clear observations. Dates: {describe_dates(series.dates)}.")
+    run.log(
+        f"{len(units):,} units with {len(merged):,} clear observations. Dates: {describe_dates(series.dates)}."
+    )
     return series
 
 
@@ -104,11 +110,15 @@ def _observations(table: LongTable, layer: Layer, options: SeriesOptions, run: R
         # Sentinel-2's offset began on one day, in the middle of many series.
         for era in np.unique(late := (days >= scaling.OFFSET_BEGAN.toordinal()) & (kind == "optical")):
             part = values.loc[late == era, family]
-            values.loc[late == era, family] = _scaled(part, sensor, options if told else None, table.title, run)
+            values.loc[late == era, family] = _scaled(
+                part, sensor, options if told else None, table.title, run
+            )
     return values.assign(id=table.ids.to_numpy(), day=days)
 
 
-def _scaled(numbers: pd.DataFrame, sensor: Sensor, options: SeriesOptions | None, title: str, run: Run) -> pd.DataFrame:
+def _scaled(
+    numbers: pd.DataFrame, sensor: Sensor, options: SeriesOptions | None, title: str, run: Run
+) -> pd.DataFrame:
     complete = numbers.dropna(axis=1, how="all").dropna()
     if complete.empty:
         return numbers * np.nan
@@ -118,7 +128,9 @@ def _scaled(numbers: pd.DataFrame, sensor: Sensor, options: SeriesOptions | None
         found = scaling.told_scaling(samples, options.scale, options.offset, found)
     if found.doubt:
         raise InputError(f"{title} {found.doubt}.")
-    run.log(f"Scale {found.scale:.4g} and offset {found.offset:.4g} for {', '.join(samples)}: {found.reason}.")
+    run.log(
+        f"Scale {found.scale:.4g} and offset {found.offset:.4g} for {', '.join(samples)}: {found.reason}."
+    )
     values = numbers * found.scale + found.offset
     if found.is_power:
         return 10 * np.log10(values.where(values > 0))
@@ -130,7 +142,9 @@ def _scaled(numbers: pd.DataFrame, sensor: Sensor, options: SeriesOptions | None
     return values.where(values.abs() <= 1)
 
 
-def _name_columns(table: LongTable, layer: Layer, options: SeriesOptions, run: Run) -> tuple[dict[str, str], Sensor]:
+def _name_columns(
+    table: LongTable, layer: Layer, options: SeriesOptions, run: Run
+) -> tuple[dict[str, str], Sensor]:
     """The column of each band name, and the sensor that gives the names their roles."""
     named: dict[str, str] = {}
     for column in table.cells.columns:
@@ -149,9 +163,16 @@ def _name_columns(table: LongTable, layer: Layer, options: SeriesOptions, run: R
     if not set(named) - set(MASKS) and (unnamed := find_column(table.cells, _UNNAMED)):
         name = split_band_name(setting)[0] or split_file_name(layer.source)[0]
         if not name:
-            run.warn(f'{table.title} does not say what "{unnamed}" is, so it is read as NDVI. If not, set BANDS, as in evi.')
+            run.warn(
+                f'{table.title} does not say what "{unnamed}" is, so it is read as NDVI. If not, set BANDS, as in evi.'
+            )
         named[name or "ndvi"] = unnamed
-    sensor = sensor or sensor_in(" ".join(map(str, named.values()))) or sensor_with(named) or sensor_in(table.title)
+    sensor = (
+        sensor
+        or sensor_in(" ".join(map(str, named.values())))
+        or sensor_with(named)
+        or sensor_in(table.title)
+    )
     if not sensor or not sensor.assign(named):
         raise InputError(
             f"The columns of {table.title} ({', '.join(map(str, table.cells.columns[:30]))}) do not say which bands "
@@ -170,7 +191,8 @@ def join_fields(series: UnitSeries, fields: pd.DataFrame, id_column: str, run: R
         position = bare[1].get_indexer(bare[0])
     if (position < 0).all():
         raise InputError(
-            f'No id in the column "{id_column}" of FIELDS ({_some(ids)}) is in the table ({_some(known)}). Check ID_FIELD.'
+            f'No id in the column "{id_column}" of FIELDS ({_some(ids)}) is in the table ({_some(known)}). '
+            "Check ID_FIELD."
         )
     if (position < 0).any():
         run.warn(f"{(position < 0).sum():,} fields have no rows in the table: {_some(ids[position < 0])}.")

@@ -42,7 +42,7 @@ def by_block(
     """
     core = trim(seen, halo)
     result = np.zeros((channels, *core.shape), np.float32)
-    for inner, wide in blocks(*core.shape, halo, pixels):
+    for inner, wide in blocks(core.shape[0], core.shape[1], halo, pixels):
         if core[inner].any():
             result[:, *inner] = trim(network(wide), halo)
     return result

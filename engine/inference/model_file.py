@@ -102,14 +102,18 @@ def write_model(path: Path, card: Card, members: dict[str, bytes]) -> None:
 
 
 def damaged(path: Path, cause: object) -> ModelError:
-    return ModelError(f"{path.name} is damaged or is not a FieldLens model ({cause}). Get a fresh copy of it.")
+    return ModelError(
+        f"{path.name} is damaged or is not a FieldLens model ({cause}). Get a fresh copy of it."
+    )
 
 
 def _read(path: Path, member: str, limit: int) -> bytes:
     try:
         with zipfile.ZipFile(path) as archive:
             if archive.getinfo(member).file_size > limit:
-                raise ModelError(f"{path.name} is refused: its {member} exceeds the limit of {limit >> 20} MB.")
+                raise ModelError(
+                    f"{path.name} is refused: its {member} exceeds the limit of {limit >> 20} MB."
+                )
             return archive.read(member)
     except (OSError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise damaged(path, error) from error

@@ -23,7 +23,9 @@ class Session:
         log: Is told the device and the reason.
     """
 
-    def __init__(self, model: Model, network: str, device: str, trial: Feed, log: Callable[[str], None]) -> None:
+    def __init__(
+        self, model: Model, network: str, device: str, trial: Feed, log: Callable[[str], None]
+    ) -> None:
         content = model.read(f"{network}.onnx")
         try:
             self._session = _create(content, _CPU)
@@ -33,7 +35,9 @@ class Session:
         self.on_gpu = False
         reason = "as requested" if device == "cpu" else self._try_cuda(content, trial, expected)
         if device == "cuda" and not self.on_gpu:
-            raise DeviceError(f"DEVICE is cuda, but {reason}. Set DEVICE to auto or cpu, or run Set up FieldLens again.")
+            raise DeviceError(
+                f"DEVICE is cuda, but {reason}. Set DEVICE to auto or cpu, or run Set up FieldLens again."
+            )
         self.device = "CUDA (a trial run matched the CPU)" if self.on_gpu else f"CPU ({reason})"
         log(f"Device: {self.device}.")
 

@@ -136,7 +136,9 @@ def _with_context(tile: _Tile, read: Callable[[Window], Arrays], margin: int) ->
         arrays = read(tile.own)
         above = tile.above.result()[0] if tile.above else {}
         left = tile.left.result()[1] if tile.left else {}
-        joined = {name: _join(array, above.get(name), left.get(name), margin) for name, array in arrays.items()}
+        joined = {
+            name: _join(array, above.get(name), left.get(name), margin) for name, array in arrays.items()
+        }
         width = tile.own.width
         bottom = {name: array[..., -margin:, -width:].copy() for name, array in joined.items()}
         tile.edges.set_result((bottom, {name: array[..., -margin:].copy() for name, array in joined.items()}))

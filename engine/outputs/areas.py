@@ -18,7 +18,9 @@ class PixelAreas:
     """The area of each pixel on the ellipsoid, interpolated between exact values on a coarse lattice."""
 
     def __init__(self, grid: Grid) -> None:
-        self._rows, self._columns = (np.linspace(0.5, max(size - 0.5, 1), _NODES) for size in (grid.height, grid.width))
+        self._rows, self._columns = (
+            np.linspace(0.5, max(size - 0.5, 1), _NODES) for size in (grid.height, grid.width)
+        )
         rows, columns = np.meshgrid(self._rows, self._columns, indexing="ij")
         self._lattice = grid.pixel_areas_m2(rows.ravel(), columns.ravel()).reshape(_NODES, _NODES)
 
@@ -39,7 +41,9 @@ class PixelAreas:
         """The square metres of each code in a window's classes."""
         down, across = self._factors(window)
         weights = across.T.astype(np.float32)
-        return {code: float((((classes == code).astype(np.float32) @ weights) * down).sum()) for code in codes}
+        return {
+            code: float((((classes == code).astype(np.float32) @ weights) * down).sum()) for code in codes
+        }
 
 
 def shape_areas_m2(shapes: np.ndarray, crs: Any) -> np.ndarray:
@@ -47,16 +51,24 @@ def shape_areas_m2(shapes: np.ndarray, crs: Any) -> np.ndarray:
     import pyproj
     import shapely
 
-    to_equal_area = pyproj.Transformer.from_crs(CRS.from_user_input(crs).to_wkt(), "EPSG:6933", always_xy=True)
+    to_equal_area = pyproj.Transformer.from_crs(
+        CRS.from_user_input(crs).to_wkt(), "EPSG:6933", always_xy=True
+    )
     # Long straight edges bend under reprojection, so they get more vertices first.
     step = 0.005 if CRS.from_user_input(crs).is_geographic else 500
-    projected = shapely.transform(shapely.segmentize(shapes, step), to_equal_area.transform, interleaved=False)
+    projected = shapely.transform(
+        shapely.segmentize(shapes, step), to_equal_area.transform, interleaved=False
+    )
     areas = shapely.area(projected)
     # A shape across the antimeridian is torn apart there, so it is measured on the ellipsoid itself.
     for index in np.flatnonzero(np.ptp(shapely.bounds(projected)[:, ::2], axis=1) > 2e7):
         to_degrees = pyproj.Transformer.from_crs("EPSG:6933", "EPSG:4326", always_xy=True)
         shape = shapely.transform(projected[index], to_degrees.transform, interleaved=False)
-        rings = [(i == 0, ring) for part in shapely.get_parts(shape) for i, ring in enumerate(shapely.get_rings(part))]
+        rings = [
+            (i == 0, ring)
+            for part in shapely.get_parts(shape)
+            for i, ring in enumerate(shapely.get_rings(part))
+        ]
         measure = pyproj.Geod(ellps="WGS84").polygon_area_perimeter
         areas[index] = sum(abs(measure(*ring.xy)[0]) * (1 if outer else -1) for outer, ring in rings)
     return areas

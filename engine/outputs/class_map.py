@@ -43,13 +43,15 @@ class ClassMap:
         self._pixel_areas = PixelAreas(place.grid)
         self.wants_confidence = run.outputs.wanted("confidence")
         self.preview = Preview(place.grid)
-        self.areas_m2: Counter[int] = Counter({UNOBSERVED: place.beyond_m2})  # type: ignore[dict-item]
+        self.areas_m2: Counter[int] = Counter({UNOBSERVED: place.beyond_m2})
 
     def tile(self, classes: np.ndarray, confidence: np.ndarray | None, window: Window) -> ClassTile:
         """Clip a tile to AREA and measure it. Called on the worker threads."""
         inside = self._place.inside(window)
         marked = classes if inside is None else np.where(inside, classes, _OUTSIDE)
-        areas = self._pixel_areas.by_class(marked, [entry.code for entry in self.legend] + [UNOBSERVED], window)
+        areas = self._pixel_areas.by_class(
+            marked, [entry.code for entry in self.legend] + [UNOBSERVED], window
+        )
         self.preview.add(classes if inside is None else np.where(inside, classes, np.nan), window)
         if inside is not None:
             classes = np.where(inside, classes, UNOBSERVED)
@@ -61,7 +63,9 @@ class ClassMap:
     def write(self, tiles: Iterable[tuple[Window, ClassTile]]) -> None:
         run, grid = self._run, self._place.grid
         with contextlib.ExitStack() as stack:
-            classes = stack.enter_context(write_raster(run, "output", grid, RasterFormat.of_classes(self.legend)))
+            classes = stack.enter_context(
+                write_raster(run, "output", grid, RasterFormat.of_classes(self.legend))
+            )
             if self.wants_confidence:
                 layout = RasterFormat.of_values(CONFIDENCE_RAMP, ["confidence"])
                 confidence = stack.enter_context(write_raster(run, "confidence", grid, layout))
@@ -82,15 +86,24 @@ class ClassMap:
             self._run.log(f"{entry.name}: {area}.")
         if self.areas_m2[UNOBSERVED] > 0.5 * total:
             share = self.areas_m2[UNOBSERVED] / total
-            self._run.warn(f"{share:.0%} of the area is under cloud or has no data. The totals cover only the rest.")
+            self._run.warn(
+                f"{share:.0%} of the area is under cloud or has no data. The totals cover only the rest."
+            )
 
     def hectares(self, code: int) -> float:
         return round(self.areas_m2[code] / M2_PER_HECTARE, 4)
 
     def area_table(self, unit: str | None) -> Table:
-        units, entries, total = area_units(unit), (*self.legend, _UNOBSERVED_ENTRY), sum(self.areas_m2.values())
+        units, entries, total = (
+            area_units(unit),
+            (*self.legend, _UNOBSERVED_ENTRY),
+            sum(self.areas_m2.values()),
+        )
         rows = [
             [name, *(area / size for size in units.values()), f"{area / total:.1%}"]
-            for name, area in [*((entry.name, self.areas_m2[entry.code]) for entry in entries), ("Total", total)]
+            for name, area in [
+                *((entry.name, self.areas_m2[entry.code]) for entry in entries),
+                ("Total", total),
+            ]
         ]
         return Table(["Class", *map(unit_label, units), "Share"], rows, [entry.colour for entry in entries])

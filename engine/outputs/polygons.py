@@ -16,7 +16,9 @@ from .areas import M2_PER_HECTARE, area_units, shape_areas_m2
 _SIDE = 2048
 
 
-def class_polygons(path: Path, codes: Collection[int], min_area_ha: float, unit: str | None) -> gpd.GeoDataFrame:
+def class_polygons(
+    path: Path, codes: Collection[int], min_area_ha: float, unit: str | None
+) -> gpd.GeoDataFrame:
     """A polygon per patch of each class, largest first, with ``class_code`` and area columns."""
     with rasterio.open(path) as dataset:
         grid = Grid(dataset.crs, dataset.transform, dataset.width, dataset.height)
@@ -24,7 +26,8 @@ def class_polygons(path: Path, codes: Collection[int], min_area_ha: float, unit:
         fewest_pixels = min_area_ha * M2_PER_HECTARE / grid.pixel_size_m**2 / 2
         patches = {code: _patches(dataset, code, fewest_pixels) for code in codes}
     outlines = shapely.transform(
-        np.concatenate(list(patches.values())), lambda xy: np.column_stack(grid.coordinates(xy[:, 1], xy[:, 0]))
+        np.concatenate(list(patches.values())),
+        lambda xy: np.column_stack(grid.coordinates(xy[:, 1], xy[:, 0])),
     )
     areas = shape_areas_m2(outlines, grid.crs)
     columns = {f"area_{name}": areas / size for name, size in area_units(unit).items()}

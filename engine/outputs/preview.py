@@ -18,7 +18,9 @@ class Preview:
 
     def __init__(self, grid: Grid, channels: int = 1) -> None:
         self._step = -(-max(grid.width, grid.height) // _LONGEST_SIDE)
-        self.values = np.full((channels, -(-grid.height // self._step), -(-grid.width // self._step)), np.nan, np.float32)
+        self.values = np.full(
+            (channels, -(-grid.height // self._step), -(-grid.width // self._step)), np.nan, np.float32
+        )
         a, b, _, d, e, _ = grid.transform[:6]
         latitude = np.radians(np.mean(grid.bounds[1::2])) if grid.crs.is_geographic else 0
         self._aspect = float(np.hypot(a, d) * np.cos(latitude) * grid.width / (np.hypot(b, e) * grid.height))
@@ -26,7 +28,9 @@ class Preview:
 
     def add(self, values: np.ndarray, window: Window) -> None:
         """Take from (height, width) or (channels, height, width). Tiles may be added from several threads."""
-        taken = values[..., -window.row_off % self._step :: self._step, -window.col_off % self._step :: self._step]
+        taken = values[
+            ..., -window.row_off % self._step :: self._step, -window.col_off % self._step :: self._step
+        ]
         top, left = -(-window.row_off // self._step), -(-window.col_off // self._step)
         self.values[:, top : top + taken.shape[-2], left : left + taken.shape[-1]] = taken
 
@@ -51,8 +55,12 @@ class Preview:
     def _picture(self, pixels: np.ndarray, kind: str) -> str:
         from PIL import Image
 
-        width, height = (max(1, round(_LONGEST_SIDE * min(1, ratio))) for ratio in (self._aspect, 1 / self._aspect))
-        image = Image.fromarray(pixels if self._north_up else pixels[::-1]).resize((width, height), Image.Resampling.NEAREST)
+        width, height = (
+            max(1, round(_LONGEST_SIDE * min(1, ratio))) for ratio in (self._aspect, 1 / self._aspect)
+        )
+        image = Image.fromarray(pixels if self._north_up else pixels[::-1]).resize(
+            (width, height), Image.Resampling.NEAREST
+        )
         buffer = io.BytesIO()
         image.save(buffer, kind, quality=88)
         return data_url(buffer.getvalue(), f"image/{kind}")

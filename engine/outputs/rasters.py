@@ -18,7 +18,7 @@ from .legend import UNOBSERVED, Legend, Ramp
 from .styles import class_style, ramp_style
 from .templates import render
 
-_BLOCK = 256
+BLOCK = 256
 _SMALLEST_WITH_OVERVIEWS = 2048
 
 
@@ -58,10 +58,12 @@ class RasterWriter:
         """Write (height, width) or (bands, height, width), from ``first_band`` on."""
         values = values.reshape(-1, window.height, window.width)
         indexes = range(first_band, first_band + len(values))
-        rows, columns = (range(start // _BLOCK * _BLOCK, stop, _BLOCK) for start, stop in window.toranges())
+        rows, columns = (range(start // BLOCK * BLOCK, stop, BLOCK) for start, stop in window.toranges())
         for top in rows:
             for left in columns:
-                block = Window(left, top, min(_BLOCK, self.dataset.width - left), min(_BLOCK, self.dataset.height - top))
+                block = Window(
+                    left, top, min(BLOCK, self.dataset.width - left), min(BLOCK, self.dataset.height - top)
+                )
                 part = overlap(block, window) or block
                 empty = np.empty((len(values), block.height, block.width), self.dataset.dtypes[0]), 0
                 buffer, filled = self._partial.pop((first_band, top, left), empty)
@@ -80,7 +82,7 @@ def write_raster(run: Run, name: str, grid: Grid, layout: RasterFormat) -> Itera
     profile = {
         "driver": "GTiff", "count": len(layout.bands), "dtype": layout.dtype, "nodata": layout.nodata,
         "crs": grid.crs, "transform": grid.transform, "width": grid.width, "height": grid.height,
-        "tiled": True, "blockxsize": _BLOCK, "blockysize": _BLOCK, "interleave": "band", "bigtiff": "if_safer",
+        "tiled": True, "blockxsize": BLOCK, "blockysize": BLOCK, "interleave": "band", "bigtiff": "if_safer",
         "compress": "deflate", "zlevel": 1, "predictor": 2 if layout.dtype == "int16" else 1,
         "photometric": "palette" if layout.legend and len(layout.bands) == 1 else "minisblack",
     }  # fmt: skip
@@ -94,7 +96,9 @@ def write_raster(run: Run, name: str, grid: Grid, layout: RasterFormat) -> Itera
             yield RasterWriter(dataset)
             dataset.update_tags(**run.provenance())
             if max(grid.width, grid.height) > _SMALLEST_WITH_OVERVIEWS:
-                factors = [factor for factor in (4, 16, 64, 256, 1024) if max(grid.width, grid.height) > 256 * factor]
+                factors = [
+                    factor for factor in (4, 16, 64, 256, 1024) if max(grid.width, grid.height) > 256 * factor
+                ]
                 dataset.build_overviews(factors, Resampling.nearest)
         _require_complete(path)
     except RasterioError as error:
@@ -111,7 +115,7 @@ def write_raster(run: Run, name: str, grid: Grid, layout: RasterFormat) -> Itera
 def _require_complete(path: Path) -> None:
     """GDAL writes its last blocks on closing, where a full disk raises no error."""
     with rasterio.open(path) as dataset:
-        row, column = (dataset.height - 1) // _BLOCK, (dataset.width - 1) // _BLOCK
+        row, column = (dataset.height - 1) // BLOCK, (dataset.width - 1) // BLOCK
         dataset.block_size(dataset.count, row, column)
         dataset.read(dataset.count, window=dataset.block_window(dataset.count, row, column))
         if "FIELDLENS_JOB" not in dataset.tags():

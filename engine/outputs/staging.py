@@ -50,14 +50,16 @@ class Staging:
                 raise OutputError(f"{name.upper()}: {target} is a folder. Give a file name.")
             layer = self.layer_name(name).lower() if _is_geopackage(target) else ""
             if (other := taken.setdefault((target, layer), name)) != name:
-                raise OutputError(f"{other.upper()} and {name.upper()} are both {target}. Give each its own name.")
+                raise OutputError(
+                    f"{other.upper()} and {name.upper()} are both {target}. Give each its own name."
+                )
             self._make_folder(name, target.parent)
         for source in self._job.layers():
             self.protect([source.source], source.sublayer)
         for name, parameter in self._job.parameters().items():
             if parameter.kind is Kind.MODEL:
                 with contextlib.suppress(ModelError):
-                    self.protect([str(find_model(getattr(self._job, name) or parameter.of))])
+                    self.protect([str(find_model(getattr(self._job, name) or str(parameter.of)))])
 
     def protect(self, sources: Iterable[str], sublayer: str | None = None) -> None:
         """Refuse to replace any of these input files. A GeoPackage may gain another layer."""
@@ -67,10 +69,13 @@ class Staging:
                 if not (os.path.exists(source) and target.samefile(source)):  # noqa: PTH110 - any GDAL name
                     continue
                 # An unnamed input is the first layer, which an output can only replace by its name.
-                if not _is_geopackage(target) or self.layer_name(name).lower() == (
-                    sublayer or _first_layer(target)
-                ).lower():
-                    raise OutputError(f"{name.upper()} would replace the input {target}. Choose another name.")
+                if (
+                    not _is_geopackage(target)
+                    or self.layer_name(name).lower() == (sublayer or _first_layer(target)).lower()
+                ):
+                    raise OutputError(
+                        f"{name.upper()} would replace the input {target}. Choose another name."
+                    )
 
     def wanted(self, name: str) -> bool:
         return name in self._targets
@@ -157,10 +162,15 @@ def _copy_database(source: Path, target: Path) -> None:
             raise sqlite3.OperationalError("another program is editing it")
 
     try:
-        with contextlib.closing(sqlite3.connect(source)) as old, contextlib.closing(sqlite3.connect(target)) as new:
+        with (
+            contextlib.closing(sqlite3.connect(source)) as old,
+            contextlib.closing(sqlite3.connect(target)) as new,
+        ):
             old.backup(new, progress=stop_if_locked)
     except sqlite3.Error as error:
-        raise OutputError(f"Cannot update {target.name} ({error}). Save its edits, or choose another file.") from error
+        raise OutputError(
+            f"Cannot update {target.name} ({error}). Save its edits, or choose another file."
+        ) from error
 
 
 def _replace(staged: Path, target: Path) -> None:

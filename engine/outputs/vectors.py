@@ -31,9 +31,13 @@ def write_vector(run: Run, name: str, frame: pd.DataFrame, style: str | None = N
         elif suffix == ".gpkg":
             # GeoPackage reserves one column for its own row ids, which must not be a user's.
             own = {str(column).lower() for column in frame.columns}
-            row_id = next(column for column in ("fid", "fieldlens_fid", "fieldlens_fid_2") if column not in own)
+            row_id = next(
+                column for column in ("fid", "fieldlens_fid", "fieldlens_fid_2") if column not in own
+            )
             settings = {"FID": row_id, "OVERWRITE": "YES"}
-            pyogrio.write_dataframe(frame, path, layer, layer_metadata=run.provenance(), layer_options=settings, **options)
+            pyogrio.write_dataframe(
+                frame, path, layer, layer_metadata=run.provenance(), layer_options=settings, **options
+            )
             if style:
                 _store_style(path, layer, style)
         else:
@@ -60,7 +64,9 @@ def _store_style(path: Path, layer: str, style: str) -> None:
             "INSERT OR IGNORE INTO gpkg_contents (table_name, data_type, identifier) "
             "VALUES ('layer_styles', 'attributes', 'layer_styles')"
         )
-        database.execute("DELETE FROM layer_styles WHERE f_table_name = ? AND styleName = 'FieldLens'", [layer])
+        database.execute(
+            "DELETE FROM layer_styles WHERE f_table_name = ? AND styleName = 'FieldLens'", [layer]
+        )
         database.execute("UPDATE layer_styles SET useAsDefault = 0 WHERE f_table_name = ?", [layer])
         database.execute(
             "INSERT INTO layer_styles (f_table_catalog, f_table_schema, f_table_name, f_geometry_column, "

@@ -37,7 +37,9 @@ class WaterImage:
         self.series.require(NEEDED[self.kind])
         self.bands = usable_bands(self.kind, self.series.bands)
         given = {role for scene in self.series.scenes[0] for role in scene.bands}
-        ignored = f" It ignores {', '.join(sorted(given - set(self.bands)))}." if given - set(self.bands) else ""
+        ignored = (
+            f" It ignores {', '.join(sorted(given - set(self.bands)))}." if given - set(self.bands) else ""
+        )
         run.log(f"The model reads {', '.join(self.bands)}.{ignored}")
         self.terrain = Terrain(job.dem, self.series.reader, run) if job.dem else None
 
@@ -58,11 +60,15 @@ def map_water(job: WaterExtent, run: Run) -> dict[str, Any]:
     def compute(arrays: Arrays, window: Window) -> ClassTile:
         classes, logits = network.classify(**arrays)
         seen.add(trim(arrays["values"], network.card.halo), window)
-        return result.tile(classes, confidence_of(logits, classes) if result.wants_confidence else None, window)
+        return result.tile(
+            classes, confidence_of(logits, classes) if result.wants_confidence else None, window
+        )
 
     tiling = Tiling.following(image.series.leading_band, grid, len(image.bands))
     result.write(map_tiles(grid, tiling, image.read, compute, network.card.halo, run.progress))
-    network.familiarity().check(seen.samples(np.isfinite(seen.values).all(0) & np.isfinite(result.preview.values[0])), run)
+    network.familiarity().check(
+        seen.samples(np.isfinite(seen.values).all(0) & np.isfinite(result.preview.values[0])), run
+    )
     if job.polygons:
         _write_polygons(job, run, result)
     if job.report:
@@ -70,7 +76,9 @@ def map_water(job: WaterExtent, run: Run) -> dict[str, Any]:
             Section("Areas", table=result.area_table(job.area_unit)),
             Section("Map", LIMITS[image.kind], pictures=_pictures(image, seen, result)),
         ]
-        write_report(run, f"Water covers {describe_area(result.areas_m2[WATER.code], job.area_unit)}.", sections, model)
+        write_report(
+            run, f"Water covers {describe_area(result.areas_m2[WATER.code], job.area_unit)}.", sections, model
+        )
     codes = {"WATER_AREA_HA": WATER.code, "LAND_AREA_HA": LAND.code, "UNOBSERVED_AREA_HA": UNOBSERVED}
     return {name: result.hectares(code) for name, code in codes.items()}
 

@@ -56,17 +56,26 @@ class WaterNetwork:
     """
 
     def __init__(
-        self, model: Model, available: Collection[str], with_terrain: bool, device: str, log: Callable[[str], None]
+        self,
+        model: Model,
+        available: Collection[str],
+        with_terrain: bool,
+        device: str,
+        log: Callable[[str], None],
     ) -> None:
         self.kind = image_kind(available)
         if self.kind not in model.card.networks:
-            raise ModelError(f"{model.path.name} was not trained for {self.kind} images. Choose another MODEL.")
+            raise ModelError(
+                f"{model.path.name} was not trained for {self.kind} images. Choose another MODEL."
+            )
         self.card = model.card.networks[self.kind]
         self.bands = usable_bands(self.kind, available)
         self._rows = [self.card.inputs.index(role) for role in self.bands]
         self._present = np.array([[role in self.bands] for role in self.card.inputs], np.float32)
         values = np.random.default_rng(0).uniform(0, 0.3, (len(self.bands), 32, 32)).astype(np.float32)
-        trial = self._feed(values, np.ones((32, 32), bool), np.ones((2, 32, 32), np.float32) if with_terrain else None)
+        trial = self._feed(
+            values, np.ones((32, 32), bool), np.ones((2, 32, 32), np.float32) if with_terrain else None
+        )
         self.session = Session(model, self.kind + "-terrain" * with_terrain, device, trial, log)
 
     def logits(self, values: np.ndarray, terrain: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -85,7 +94,9 @@ class WaterNetwork:
         pixels = _GPU_BLOCK_PIXELS if self.session.on_gpu else _CPU_BLOCK_PIXELS
         return by_block(run, seen, len(self.card.classes), self.card.halo, pixels), trim(seen, self.card.halo)
 
-    def classify(self, values: np.ndarray, terrain: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def classify(
+        self, values: np.ndarray, terrain: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Class codes, and the logits behind them."""
         logits, seen = self.logits(values, terrain)
         classes = decide(logits)
@@ -98,7 +109,9 @@ class WaterNetwork:
         prototypes, spread = np.array(whole.prototypes)[:, self._rows], np.array(whole.spread)[self._rows]
         return Familiarity(prototypes.tolist(), spread.tolist(), whole.radius)
 
-    def _feed(self, values: np.ndarray, seen: np.ndarray, terrain: np.ndarray | None) -> dict[str, np.ndarray]:
+    def _feed(
+        self, values: np.ndarray, seen: np.ndarray, terrain: np.ndarray | None
+    ) -> dict[str, np.ndarray]:
         complete = np.zeros((len(self._present), 1, *seen.shape), np.float32)
         complete[self._rows, 0] = values if seen.all() else np.where(seen, values, 0)
         feed = {"values": complete, "present": self._present, "seen": seen[None].astype(np.float32)}

@@ -50,7 +50,8 @@ class Stencil:
             steepest, direction = drops.max(0)
             drains = seen * (steepest > 0).to(seen.dtype)
             self.flow = [
-                drains * (direction == index).to(seen.dtype) * there for index, there in enumerate(shifts(seen))
+                drains * (direction == index).to(seen.dtype) * there
+                for index, there in enumerate(shifts(seen))
             ]
 
     @staticmethod

@@ -29,7 +29,9 @@ class Propagation(nn.Module):
         self.config = config
 
         def per_layer(wanted: bool, bias: bool = True) -> nn.ModuleList:
-            return nn.ModuleList(Dense(config.width, config.width, bias) for _ in range(config.layers * wanted))
+            return nn.ModuleList(
+                Dense(config.width, config.width, bias) for _ in range(config.layers * wanted)
+            )
 
         self.message = per_layer(True)
         self.flow = per_layer(config.flow, bias=False)
@@ -78,7 +80,9 @@ class Gaarn(nn.Module):
         super().__init__()
         self.config = config
         width = config.width
-        self.embed = nn.Sequential(Dense(config.features, config.hidden), nn.ReLU(), Dense(config.hidden, width))
+        self.embed = nn.Sequential(
+            Dense(config.features, config.hidden), nn.ReLU(), Dense(config.hidden, width)
+        )
         self.temporal = TemporalEncoder(config) if config.attention != "none" else None
         self.propagation = Propagation(config) if config.layers else None
         self.view_gate = Dense(2 * width, width) if config.layers and config.gates else None

@@ -74,5 +74,7 @@ class TemporalEncoder(nn.Module):
 
     def _pooled_attention(self, embedded: Tensor, seen: Tensor) -> tuple[Tensor, Tensor]:
         weights = (self.key(embedded) + ((1 - seen) * _HIDDEN)[:, None]).softmax(0)
-        context = (self._by_head(self.value(embedded)) * weights[:, :, None]).sum(0, keepdim=True).flatten(1, 2)
+        context = (
+            (self._by_head(self.value(embedded)) * weights[:, :, None]).sum(0, keepdim=True).flatten(1, 2)
+        )
         return self.norm(self.merge(context) + masked_mean(embedded, seen)), weights.mean(1)

@@ -16,7 +16,9 @@ FAST = {
         len(OPTICAL_BANDS) * 2 + 1, _LINEAGE, auxiliary=2, attention="none", width=8, hidden=32, layers=1
     ),
     # Speckle needs a wider view, and radar has no cloud class.
-    "radar": GaarnConfig(len(RADAR_BANDS) + 1, _LINEAGE[:2], auxiliary=2, attention="none", hidden=16, layers=3),
+    "radar": GaarnConfig(
+        len(RADAR_BANDS) + 1, _LINEAGE[:2], auxiliary=2, attention="none", hidden=16, layers=4, skip=0.3
+    ),
 }
 
 
@@ -43,7 +45,9 @@ class RadarFeatures(nn.Module):
     """Backscatter in dB, centred, and a flag for VH, which some products lack."""
 
     def forward(self, values: Tensor, present: Tensor) -> Tensor:
-        return torch.cat([(values.clamp(-35, 5) + 16) * (present / 6), present[1:].expand(-1, values.shape[1])])
+        return torch.cat(
+            [(values.clamp(-35, 5) + 16) * (present / 6), present[1:].expand(-1, values.shape[1])]
+        )
 
 
 class WaterNetwork(nn.Module):
@@ -57,7 +61,9 @@ class WaterNetwork(nn.Module):
         self.gaarn = Gaarn(config)
         self.register_buffer("temperature", torch.ones(()))
 
-    def encode(self, values: Tensor, present: Tensor, seen: Tensor, terrain: Tensor | None = None) -> Encoding:
+    def encode(
+        self, values: Tensor, present: Tensor, seen: Tensor, terrain: Tensor | None = None
+    ) -> Encoding:
         """Run the network on a batch of images.
 
         Args:

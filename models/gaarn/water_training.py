@@ -81,7 +81,9 @@ def patch_logits(network: WaterNetwork, patches: Patches) -> Tensor:
     return torch.cat([network(*patches[part].inputs(network.temperature.device)).cpu() for part in parts], 1)
 
 
-def export_water(kind: str, network: WaterNetwork, familiarity: Familiarity) -> tuple[NetworkCard, dict[str, bytes]]:
+def export_water(
+    kind: str, network: WaterNetwork, familiarity: Familiarity
+) -> tuple[NetworkCard, dict[str, bytes]]:
     """The card entry and the files of one network: its weights, and ONNX without and with a DEM."""
     network, config, bands = network.cpu(), network.gaarn.config, len(BANDS[kind])
     size = {2: "height", 3: "width"}
@@ -93,7 +95,11 @@ def export_water(kind: str, network: WaterNetwork, familiarity: Familiarity) -> 
     members = {
         f"{kind}.safetensors": to_safetensors(network),
         f"{kind}.onnx": to_onnx(network, inputs, ["logits"]),
-        f"{kind}-terrain.onnx": to_onnx(network, {**inputs, "terrain": (torch.rand(2, 1, 9, 11), size)}, ["logits"]),
+        f"{kind}-terrain.onnx": to_onnx(
+            network, {**inputs, "terrain": (torch.rand(2, 1, 9, 11), size)}, ["logits"]
+        ),
     }
     classes = list(CLASSES[: len(config.lineage)])
-    return NetworkCard(list(BANDS[kind]), classes, max(1, config.halo), asdict(config), asdict(familiarity)), members
+    return NetworkCard(
+        list(BANDS[kind]), classes, max(1, config.halo), asdict(config), asdict(familiarity)
+    ), members

@@ -16,17 +16,18 @@ from ...engine.inference.model_file import Card, Model, open_model, write_model
 from ...engine.run import Run
 from ...engine.tasks.water import WaterImage
 from ...engine.tasks.water_network import BANDS, decide
-from ...jobs.errors import InputError
 from ...jobs.water import TrainWater
 from ..gaarn.config import GaarnConfig
 from ..gaarn.water import FAST, WaterNetwork
 from ..gaarn.water_training import Patches, export_water, fit_water, patch_logits
 from ..training.calibration import fit_familiarity, fit_temperature
+from ..training.classes import assign_classes, check_classes
+from ..training.comparison import compare
 from ..training.export import load_weights
 from ..training.loop import Schedule, choose_device
 from ..training.splits import hold_out, macro_f1
 
-_WATER, _LAND = ("water", "1", "true", "yes"), ("0", "false", "no")
+_SYNONYMS = {"true": "water", "yes": "water"}
 _BATCH, _REPLAYED, _MOST_PER_CLASS, _CELL = 128, 32, 4000, 256
 
 
@@ -37,7 +38,11 @@ def train_water(job: TrainWater, run: Run) -> dict[str, Any]:
     model = None if job.base_model == "none" else open_model(job.base_model, "water")
     base = load_network(model, image.kind) if model and image.kind in model.card.networks else None
     is_tuned = base is not None and model is not None and job.preset in ("fast", model.card.preset)
-    network = copy.deepcopy(base) if base and is_tuned else WaterNetwork(image.kind, FAST[image.kind].with_preset(job.preset))
+    network = (
+        copy.deepcopy(base)
+        if base and is_tuned
+        else WaterNetwork(image.kind, FAST[image.kind].with_preset(job.preset))
+    )
     run.log(f"Fine-tuning {model.title}." if model and is_tuned else f"Training a new {job.preset} network.")
     radius = max(net.gaarn.config.halo for net in (network, base) if net)
     patches, classes, groups = _samples(job, image, radius, len(network.gaarn.config.lineage), random, run)
@@ -60,10 +65,8 @@ def train_water(job: TrainWater, run: Run) -> dict[str, Any]:
     schedule = Schedule(job.epochs, 25, 0.003 if is_tuned or job.preset == "paper" else 0.01)
     fit_water(network, next_batch, schedule, lambda: score(network), run.emit)
     network.temperature.fill_(fit_temperature(held_logits(network)[:2].T, torch.as_tensor(classes[held])))
-    results = {"SCORE": round(score(network), 4), **({"BASE_SCORE": round(score(base), 4)} if base else {})}
-    run.log(f"Macro F1 on {held.sum():,} held-out pixels: {results['SCORE']:.3f}. Base model: {results.get('BASE_SCORE', 'none')}.")
-    if results["SCORE"] <= results.get("BASE_SCORE", 0):
-        run.warn("The new model is no better than the base model on the held-out labels.")
+    answers = [decide(held_logits(net).numpy()) if net else None for net in (network, base)]
+    results = compare(run, classes[held], groups[held], answers[0], answers[1])
     centres = patches.values[:, :, radius, radius].T
     _save(job, run, image.kind, network, _familiarity(centres, known), model, results)
     return results
@@ -75,23 +78,13 @@ def load_network(model: Model, kind: str) -> WaterNetwork:
     return network.eval()
 
 
-def _classes(labels: pd.Series, title: str, run: Run) -> np.ndarray:
-    text = labels.str.lower()
-    is_water = text.isin(_WATER)
-    unclear = sorted(set(labels[~is_water & ~text.isin(_LAND) & text.str.fullmatch(r"[\d.]+")]))
-    if unclear or is_water.all() or not is_water.any():
-        found = ", ".join(sorted(set(labels))[:20])
-        raise InputError(f'{title} must have "water" and other names, or 1 and 0. On the image it has: {found}.')
-    run.log(f"Read as land: {', '.join(sorted(set(labels[~is_water])))}.")
-    return is_water.to_numpy().astype(int)
-
-
 def _samples(
     job: TrainWater, image: WaterImage, radius: int, class_count: int, random: np.random.Generator, run: Run
 ) -> tuple[Patches, np.ndarray, np.ndarray]:
     """A patch around each labelled pixel that is not under cloud, with its class and its group."""
-    pixels = labelled_pixels(job.labels, job.label_field, image.series.grid, random)
-    pixels = pixels.assign(code=_classes(pixels.label, job.labels.title, run)).groupby("code").head(_MOST_PER_CLASS)
+    pixels = labelled_pixels(job.labels, job.label_field, image.series.grid, random, run)
+    pixels = pixels.assign(code=assign_classes(pixels.label, job, run, _SYNONYMS, other_names="land")[0])
+    pixels = pixels[pixels.code >= 0].groupby("code").head(_MOST_PER_CLASS)
     steps, cut, order = np.arange(2 * radius + 1), [], []
     for _, cell in pixels.groupby([pixels.row // _CELL, pixels.column // _CELL]):
         top, left = cell.row.min(), cell.column.min()
@@ -100,29 +93,43 @@ def _samples(
         columns = (cell.column.to_numpy() - left)[:, None, None] + steps
         cut.append({name: array[:, rows, columns] for name, array in arrays.items()})
         order.append(cell)
-    pixels, arrays = pd.concat(order), {name: np.concatenate([part[name] for part in cut], 1) for name in cut[0]}
-    seen = np.isfinite(arrays["values"]).all(0)
+    pixels, arrays = (
+        pd.concat(order),
+        {name: np.concatenate([part[name] for part in cut], 1) for name in cut[0]},
+    )
+    seen = np.asarray(np.isfinite(arrays["values"]).all(0))
     values = np.full((len(BANDS[image.kind]), *seen.shape), np.nan, np.float32)
     values[[BANDS[image.kind].index(role) for role in image.bands]] = np.where(seen, arrays["values"], np.nan)
     classes, clear = pixels.code.to_numpy(), seen[:, radius, radius]
     allowed = np.zeros((class_count, *seen.shape), bool)
     allowed[classes, np.arange(len(classes)), radius, radius] = True
-    land, water = np.bincount(classes[clear], minlength=2)
-    run.log(f"Labelled pixels: {water:,} water and {land:,} land. {np.sum(~clear):,} more are under cloud or nodata.")
-    if not land or not water:
-        raise InputError(f"All the {'land' if water else 'water'} labels of {job.labels.title} are under cloud or nodata.")
-    return Patches(values, allowed, arrays.get("terrain"))[clear], classes[clear], pixels.group.to_numpy()[clear]
+    check_classes(classes, pixels.group.to_numpy(), job.classes, run, clear)
+    return (
+        Patches(values, allowed, arrays.get("terrain"))[clear],
+        classes[clear],
+        pixels.group.to_numpy()[clear],
+    )
 
 
-def _with_replay(batch: Patches, base: WaterNetwork, known: Familiarity, random: np.random.Generator) -> Patches:
+def _with_replay(
+    batch: Patches, base: WaterNetwork, known: Familiarity, random: np.random.Generator
+) -> Patches:
     """Add spectra like the base's training data, labelled by the base, so that cloud and snow are not forgotten."""
     spectra = random.choice(np.array(known.prototypes), _REPLAYED).T * random.uniform(0.9, 1.1, _REPLAYED)
     spectra[np.isnan(batch.values).all((1, 2, 3))] = np.nan
-    values = np.broadcast_to(spectra[..., None, None], (*spectra.shape, *batch.values.shape[2:])).astype(np.float32)
+    values = np.broadcast_to(spectra[..., None, None], (*spectra.shape, *batch.values.shape[2:])).astype(
+        np.float32
+    )
     chances = patch_logits(base, Patches(values, values > 0)).softmax(0).numpy()
     centre = batch.allowed.any((0, 1))
-    terrain = None if batch.terrain is None else np.pad(batch.terrain, ((0, 0), (0, _REPLAYED), (0, 0), (0, 0)))
-    return Patches(np.concatenate([batch.values, values], 1), np.concatenate([batch.allowed, (chances > 0.9) & centre], 1), terrain)
+    terrain = (
+        None if batch.terrain is None else np.pad(batch.terrain, ((0, 0), (0, _REPLAYED), (0, 0), (0, 0)))
+    )
+    return Patches(
+        np.concatenate([batch.values, values], 1),
+        np.concatenate([batch.allowed, (chances > 0.9) & centre], 1),
+        terrain,
+    )
 
 
 def _familiarity(centres: np.ndarray, known: Familiarity | None) -> Familiarity:
@@ -132,14 +139,27 @@ def _familiarity(centres: np.ndarray, known: Familiarity | None) -> Familiarity:
 
 
 def _save(
-    job: TrainWater, run: Run, kind: str, network: WaterNetwork, familiarity: Familiarity, base: Model | None, results: dict[str, float]
+    job: TrainWater,
+    run: Run,
+    kind: str,
+    network: WaterNetwork,
+    familiarity: Familiarity,
+    base: Model | None,
+    results: dict[str, float],
 ) -> None:
     """Write the model. The base's network for the other kind of image is carried over."""
     entry, members = export_water(kind, network, familiarity)
     others = {name: card for name, card in base.card.networks.items() if name != kind} if base else {}
-    for name in (f"{other}{ending}" for other in others for ending in (".onnx", "-terrain.onnx", ".safetensors")):
+    for name in (
+        f"{other}{ending}" for other in others for ending in (".onnx", "-terrain.onnx", ".safetensors")
+    ):
         members[name] = base.read(name) if base else b""
-    own = {"name": f"{job.labels.title} on {job.input.title}", "labels": "the user's", "credit": "", "licence": ""}
+    own = {
+        "name": f"{job.labels.title} on {job.input.title}",
+        "labels": "the user's",
+        "credit": "",
+        "licence": "",
+    }
     scores = {"method": "macro F1 on held-out polygons or blocks, which also chose the epoch", **results}
     preset = "paper" if network.gaarn.config.attention == "self" else "fast"
     sources = [own, *(base.card.training_data if base else [])]

@@ -43,7 +43,9 @@ def to_onnx(module: nn.Module, inputs: dict[str, tuple[Tensor, dict[int, str]]],
 
 
 def to_safetensors(module: nn.Module) -> bytes:
-    return safetensors.torch.save({name: value.cpu().contiguous() for name, value in module.state_dict().items()})
+    return safetensors.torch.save(
+        {name: value.cpu().contiguous() for name, value in module.state_dict().items()}
+    )
 
 
 def load_weights(module: nn.Module, model: Model, network: str) -> None:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from ...jobs.errors import DeviceError, InputError
-from ...jobs.events import Event, Listener
+from ...jobs.events import STOP_TRAINING, Event, Listener
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,9 @@ def fit(
     """
     parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
     on_gpu = parameters[0].is_cuda
-    optimiser = torch.optim.AdamW(parameters, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True)
+    optimiser = torch.optim.AdamW(
+        parameters, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
+    )
     total = schedule.epochs * schedule.steps
     rate = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min(1, 20 * (step + 1) / total) * (1 + math.cos(math.pi * step / total)) / 2
@@ -79,6 +81,8 @@ def fit(
             scaler.update()
             rate.step()
             losses.append(loss.detach())
+            if STOP_TRAINING.is_set():
+                break
         module.eval()
         mean_loss = torch.stack(losses).mean().item()
         if not math.isfinite(mean_loss):
@@ -90,6 +94,8 @@ def fit(
         if current is not None and current > best_score:
             best_score, best_epoch, best_state = current, epoch, copy.deepcopy(module.state_dict())
         elif current is not None and epoch - best_epoch >= schedule.patience:
+            break
+        if STOP_TRAINING.is_set():
             break
     if best_state:
         module.load_state_dict(best_state)

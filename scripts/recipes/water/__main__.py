@@ -22,7 +22,9 @@ from .training import BATCHES, train_without
 METHOD = "Water IoU on regions left out of training. The design was chosen on these same folds."
 
 
-def _held_out_logits(sources: list[Source], networks: dict[str, WaterNetwork]) -> tuple[torch.Tensor, torch.Tensor]:
+def _held_out_logits(
+    sources: list[Source], networks: dict[str, WaterNetwork]
+) -> tuple[torch.Tensor, torch.Tensor]:
     """Land and water logits with their labels, the same number from each source."""
     random, logits, labels = np.random.default_rng(0), [], []
     for source in sources:
@@ -43,7 +45,9 @@ def _validate(kind: str, networks: dict[str, WaterNetwork]) -> tuple[dict[str, A
         fewer[0]: lambda source: validation.classify(networks[source.region], source, fewer[1]),
         **validation.BASELINES[kind],
     }
-    scores: dict[str, Any] = {name: validation.scores(kind, sources, mapper) for name, mapper in mappers.items()}
+    scores: dict[str, Any] = {
+        name: validation.scores(kind, sources, mapper) for name, mapper in mappers.items()
+    }
     logits, labels = _held_out_logits(sources, networks)
     temperature = fit_temperature(logits, labels)
     classes = logits.argmax(1).numpy()
@@ -60,11 +64,14 @@ def _training_pixels(kind: str) -> np.ndarray:
 
 
 def main() -> None:
-    card, members = Card("water", "water", "fast", {}, CREDITS), {}
+    card = Card("water", "water", "fast", {}, CREDITS)
+    members: dict[str, bytes] = {}
     scores: dict[str, Any] = {"method": METHOD}
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         folds = {kind: [*held, ()] for kind, held in validation.FOLDS.items()}
-        runs = {kind: {held: pool.submit(train_without, kind, held) for held in folds[kind]} for kind in folds}
+        runs = {
+            kind: {held: pool.submit(train_without, kind, held) for held in folds[kind]} for kind in folds
+        }
         for kind, futures in runs.items():
             networks = {region: future.result() for held, future in futures.items() for region in held}
             scores[kind], temperature = _validate(kind, networks)

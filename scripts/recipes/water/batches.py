@@ -33,7 +33,9 @@ class Pool:
                 shape = (_POOL_SIZE, side, side)
                 values.append(np.broadcast_to(source.values[:, rows, columns], (len(source.values), *shape)))
                 labels.append(np.broadcast_to(source.labels[rows, columns], shape))
-                groups.append((source.region, stratum, source.top_of_atmosphere, min(1, len(places) / 200) ** 0.5))
+                groups.append(
+                    (source.region, stratum, source.top_of_atmosphere, min(1, len(places) / 200) ** 0.5)
+                )
         self.values, self.labels = np.concatenate(values, 1), np.concatenate(labels).astype("uint8")
         regions, self.strata, self.top_of_atmosphere, sizes = map(np.array, zip(*groups, strict=True))
         twins = (regions[:, None] == regions) & (self.strata[:, None] == self.strata)
@@ -54,14 +56,18 @@ def _strata(source: Source, shores: bool) -> dict[str, np.ndarray]:
         icy = np.isin(source.cover, _ICY)[:, None]
         return {**strata, "land": land & ~icy, "snow": icy}
     if shores:
-        strata["shore"] = ndimage.binary_dilation(land, iterations=2) & ndimage.binary_dilation(water, iterations=2)
+        strata["shore"] = ndimage.binary_dilation(land, iterations=2) & ndimage.binary_dilation(
+            water, iterations=2
+        )
     return strata
 
 
 def _mosaic(array: np.ndarray) -> np.ndarray:
     """Lay patches side by side, so that nearly every pixel has 8 neighbours, as in a real image."""
     channels, count, side, _ = array.shape
-    return array.reshape(channels, 8, count // 8, side, side).swapaxes(2, 3).reshape(channels, 1, 8 * side, -1)
+    return (
+        array.reshape(channels, 8, count // 8, side, side).swapaxes(2, 3).reshape(channels, 1, 8 * side, -1)
+    )
 
 
 def _with_terrain(random: Generator, values: np.ndarray, allowed: np.ndarray, shaded: np.ndarray) -> Patches:
@@ -109,13 +115,17 @@ class OpticalBatches:
         """White specks on land, which only their surroundings tell from cloud."""
         values, labels, path = self._real("land", count)
         roof = self.random.random(labels.shape) < 0.2
-        return np.where(roof, simulation.cloud(self.random, count), values), np.where(roof, LAND, labels), path
+        return (
+            np.where(roof, simulation.cloud(self.random, count), values),
+            np.where(roof, LAND, labels),
+            path,
+        )
 
     def __call__(self) -> Patches:
         random = self.random
         parts = {
-            "land": self._real("land", 112),
-            "water": self._real("water", 88),
+            "land": self._real("land", 96),
+            "water": self._real("water", 104),
             "shore": self._real("shore", 40),
             "mixed": self._shorelines(48),
             "snow": self._real("snow", 20),
@@ -148,7 +158,9 @@ class OpticalBatches:
         allowed[LAND] &= (haze < 0.22) | np.isin(origin, ["snow", "made snow"])
         values = values + np.where(chance(0.5), path, simulation.path_radiance(random, count) * chance(0.4))
         values = values * uniform(random, 0.85, 1.15, count) * random.normal(1, 0.025, (6, count, 1, 1))
-        values += random.normal(0, 0.002, (6, count, 1, 1)) + 0.0015 * random.standard_normal(values.shape, "float32")
+        values += random.normal(0, 0.002, (6, count, 1, 1)) + 0.0015 * random.standard_normal(
+            values.shape, "float32"
+        )
         four = chance(0.35)
         values[4:] = np.where(four, np.nan, values[4:])
         values[5] = np.where(chance(0.1), np.nan, values[5])
@@ -169,9 +181,14 @@ class RadarBatches:
         parts = [self.pool.draw("land", 26), self.pool.draw("water", 22)]
         values, labels, _ = (np.concatenate(arrays, -3) for arrays in zip(*parts, strict=True))
         values = values + random.normal(0, 0.8, (count, 1, 1)) + random.normal(0, 0.5, (2, count, 1, 1))
+        # Smooth bare soil is dark in VV, but unlike water it keeps much of its VH.
+        bare = (np.arange(count) < 7)[:, None, None] & (labels == LAND)
+        values = values - bare * uniform(random, 2, 6, count) * np.array([1, 0.2])[:, None, None, None]
         # Many users filter the speckle first.
         smooth = random.random((count, 1, 1)) < 0.25
-        values = np.where(smooth, ndimage.uniform_filter(np.nan_to_num(values, nan=-12), (1, 1, 3, 3)), values)
+        values = np.where(
+            smooth, ndimage.uniform_filter(np.nan_to_num(values, nan=-12), (1, 1, 3, 3)), values
+        )
         values[1] = np.where(random.random((count, 1, 1)) < 0.15, np.nan, values[1])
         allowed = labels == np.arange(2)[:, None, None, None]
         if random.random() < 0.7:

@@ -29,11 +29,15 @@ def _any_of(random: Generator, count: int, kinds: list[list[tuple[float, float]]
 
 
 def snow(random: Generator, count: int) -> np.ndarray:
-    return _spectra(random, count, [(0.2, 1), (0.92, 1.15), (0.9, 1.06), (0.55, 0.98), (0.01, 0.14), (0.7, 1.1)])
+    return _spectra(
+        random, count, [(0.2, 1), (0.92, 1.15), (0.9, 1.06), (0.55, 0.98), (0.01, 0.14), (0.7, 1.1)]
+    )
 
 
 def cloud(random: Generator, count: int) -> np.ndarray:
-    return _spectra(random, count, [(0.28, 1), (0.93, 1.01), (0.94, 1.03), (1, 1.15), (0.42, 0.95), (0.6, 0.92)])
+    return _spectra(
+        random, count, [(0.28, 1), (0.93, 1.01), (0.94, 1.03), (1, 1.15), (0.42, 0.95), (0.6, 0.92)]
+    )
 
 
 def odd_land(random: Generator, count: int) -> np.ndarray:
@@ -42,16 +46,17 @@ def odd_land(random: Generator, count: int) -> np.ndarray:
         [(0.04, 0.16), (1, 1.2), (1, 1.15), (1.05, 1.4), (1.1, 1.45), (0.85, 1.05)],
         [(0.02, 0.05), (1, 1.35), (1, 1.35), (1.15, 1.7), (1.2, 2), (0.9, 1.2)],
         [(0.12, 0.36), (1.18, 1.45), (1.12, 1.4), (1.05, 1.25), (1, 1.3), (0.7, 1)],
-        [(0.035, 0.1), (1.3, 1.6), (1.1, 1.6), (1.25, 1.7), (0.2, 0.8), (0.35, 0.7)],
+        [(0.035, 0.1), (1.3, 1.6), (1.1, 1.6), (1.25, 1.7), (0.7, 1.2), (0.45, 0.8)],
     ]
     return _any_of(random, count, kinds)
 
 
 def odd_water(random: Generator, count: int) -> np.ndarray:
-    """Black, muddy and milky or shallow water."""
+    """Black water, muddy water, flooded soil, and milky or shallow water."""
     kinds = [
         [(0.003, 0.03), (0.7, 1.6), (0.4, 1.1), (0.3, 1.4), (0.2, 0.9), (0.6, 1)],
         [(0.04, 0.13), (1.3, 1.6), (1, 1.45), (0.35, 1), (0.04, 0.25), (0.6, 0.95)],
+        [(0.04, 0.11), (1.25, 1.6), (1, 1.45), (0.8, 1.25), (0.1, 0.5), (0.45, 0.8)],
         [(0.05, 0.17), (1.05, 1.5), (0.35, 0.85), (0.1, 0.45), (0.1, 0.7), (0.6, 1)],
     ]
     return _any_of(random, count, kinds)
@@ -67,14 +72,17 @@ def veil(random: Generator, count: int) -> np.ndarray:
     """The spectrum of haze or thin cloud, relative to its brightness in the near-infrared."""
     tilt = (WAVELENGTHS_UM / 0.84) ** -uniform(random, -0.05, 0.6, count)
     # Haze also scatters in the near-infrared of the vegetation around.
-    glow = np.where(WAVELENGTHS_UM == np.float32(0.84), uniform(random, 1, 1.5, count), 1)
+    glow = np.where(np.float32(0.84) == WAVELENGTHS_UM, uniform(random, 1, 1.5, count), 1)
     return tilt * glow * np.where(WAVELENGTHS_UM > 1, uniform(random, 0.75, 1.25, count), 1)
 
 
 def path_radiance(random: Generator, count: int) -> np.ndarray:
     """What a clear atmosphere adds at its top: Rayleigh scattering and some aerosol."""
     relative = WAVELENGTHS_UM / 0.49
-    return uniform(random, 0.05, 0.075, count) * relative**-4 + uniform(random, 0.003, 0.03, count) * relative**-1.3
+    return (
+        uniform(random, 0.05, 0.075, count) * relative**-4
+        + uniform(random, 0.003, 0.03, count) * relative**-1.3
+    )
 
 
 def terrain(random: Generator, water: np.ndarray, shaded: np.ndarray) -> np.ndarray:

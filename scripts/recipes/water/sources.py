@@ -41,7 +41,9 @@ def _indexed_images(radar: bool) -> list[Source]:
     sources = []
     for row in index.itertuples():
         folder = DATA / "water" / row.set
-        scale, offset = (np.array(text.split(";"), "float32")[:, None, None] for text in (row.scale, row.offset))
+        scale, offset = (
+            np.array(text.split(";"), "float32")[:, None, None] for text in (row.scale, row.offset)
+        )
         values = _read(folder / "images" / f"{row.name}.tif") * scale + offset
         if not radar:
             numbers = [getattr(row, band) for band in OPTICAL_BANDS]
@@ -65,7 +67,9 @@ def _spectra() -> list[Source]:
         for (region, level), rows in table.groupby(["region", "level"]):
             values = rows[list(OPTICAL_BANDS)].to_numpy("float32").T[..., None]
             labels = np.where(rows["class"] == "cloud", CLOUD, rows.water).astype("uint8")[:, None]
-            sources.append(Source(region, values, labels, level == "TOA", region != "EuroSAT", rows["class"].to_numpy()))
+            sources.append(
+                Source(region, values, labels, level == "TOA", region != "EuroSAT", rows["class"].to_numpy())
+            )
     return sources
 
 
@@ -79,15 +83,23 @@ def _by_rules(values: np.ndarray) -> np.ndarray:
 def _farmland() -> list[Source]:
     folder = DATA / "fallow"
     dakota = [_read(path)[1:] for path in sorted(folder.glob("dakota_landsat_2015/chips/r*[0-9].tif"))]
-    hls = [date for path in sorted(folder.glob("hls_unlabelled_2022/*.tif")) for date in np.split(_read(path), 3)]
+    hls = [
+        date for path in sorted(folder.glob("hls_unlabelled_2022/*.tif")) for date in np.split(_read(path), 3)
+    ]
     sources = []
     for region, chips in (("Dakota", dakota), ("HLS chips", hls)):
         values = np.concatenate(chips, 1) / 1e4
         sources.append(Source(region, values, _by_rules(values), scored=False))
     cube = np.concatenate([_read(path) for path in sorted(folder.glob("flanders_s2_cube/images/*.tif"))], 1)
     values, scene_class = cube[[0, 1, 2, 6, 8, 9]] / 1e4, cube[10]
-    clear, cloudy = np.isin(scene_class, (2, 3, 4, 5)) & (values[0] < 0.12), (scene_class == 9) & (values[0] > 0.25)
-    return [*sources, Source("Flanders", values, np.select([clear, cloudy], [LAND, CLOUD], UNKNOWN), scored=False)]
+    clear, cloudy = (
+        np.isin(scene_class, (2, 3, 4, 5)) & (values[0] < 0.12),
+        (scene_class == 9) & (values[0] > 0.25),
+    )
+    return [
+        *sources,
+        Source("Flanders", values, np.select([clear, cloudy], [LAND, CLOUD], UNKNOWN), scored=False),
+    ]
 
 
 def _desert() -> Source:
@@ -120,6 +132,13 @@ CREDITS = [
     _credit("Ag-Net Landsat chips", "rule-derived", "Ziheng Sun; USGS", "MIT; public domain"),
     _credit("HLS chips", "rule-derived", "Clark University, IBM and NASA", "CC BY 4.0"),
     _credit("Flanders Sentinel-2 cube", "rule-derived from SCL", "ESA WorldCereal", "MIT; Copernicus"),
-    _credit("Sentinel-2 desert scene", "rule-derived from SCL", "Copernicus Sentinel data 2020", "Copernicus"),
-    _credit("Shadow, haze, cloud, snow, roofs, burns, shorelines and terrain", "simulated", "FieldLens", "GPL-3.0-or-later"),
+    _credit(
+        "Sentinel-2 desert scene", "rule-derived from SCL", "Copernicus Sentinel data 2020", "Copernicus"
+    ),
+    _credit(
+        "Shadow, haze, cloud, snow, roofs, burns, shorelines and terrain",
+        "simulated",
+        "FieldLens",
+        "GPL-3.0-or-later",
+    ),
 ]

@@ -11,8 +11,8 @@ from ....models.training.loop import Schedule
 from .batches import OpticalBatches, RadarBatches
 from .sources import SOURCES, Source
 
-BATCHES = {"optical": OpticalBatches, "radar": RadarBatches}
-STEPS = {"optical": 6000, "radar": 1500}
+BATCHES: dict[str, type[OpticalBatches | RadarBatches]] = {"optical": OpticalBatches, "radar": RadarBatches}
+STEPS = {"optical": 8000, "radar": 1200}
 
 
 def train(

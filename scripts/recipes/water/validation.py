@@ -68,7 +68,9 @@ def scores(kind: str, sources: list[Source], mapper: Mapper) -> dict[str, float]
         for name in [source.region, *["pooled"] * (kind == "radar")]:
             truth.setdefault(name, []).append(pair)
         if source.cover is not None:
-            icy_called_water.append(classes[np.isin(source.cover, ("snow", "shadowed_snow", "ice")), 0] == WATER)
+            icy_called_water.append(
+                classes[np.isin(source.cover, ("snow", "shadowed_snow", "ice")), 0] == WATER
+            )
         else:
             clear_called_cloud.append(np.mean(classes[labelled] == UNKNOWN))
     pairs = {name: np.concatenate(parts, 1) for name, parts in truth.items()}

@@ -1,0 +1,1 @@
+"""Timings of whole commands. Machines differ, so only ratios from one run mean anything."""

@@ -1,0 +1,27 @@
+import pytest
+from qgis.core import QgsProject, QgsRasterLayer
+from qgis.gui import QgsLayerTreeView
+
+import fieldlens
+from support import lake
+from support.qgis_layers import write_tif
+
+
+@pytest.fixture(scope="session", autouse=True)
+def plugin(qgis_processing, qgis_iface):
+    view = QgsLayerTreeView()
+    qgis_iface.layerTreeView = lambda: view
+    loaded = fieldlens.classFactory(qgis_iface)
+    loaded.initProcessing()
+    yield loaded
+    loaded.unload()
+
+
+@pytest.fixture(autouse=True)
+def project(qgis_new_project):
+    return QgsProject.instance()
+
+
+@pytest.fixture
+def lake_layer(tmp_path, project):
+    return project.addMapLayer(QgsRasterLayer(write_tif(tmp_path / "my lake é.tif", lake()[0]), "Lake"))
