@@ -110,7 +110,7 @@ class JobAlgorithm(QgsProcessingAlgorithm):
     ) -> dict[str, Any]:
         results: dict[str, Any] = {}
         try:
-            results = self.run_job(self._values.job(feedback), feedback)
+            results = self.run_job(self._values.job(context, feedback), feedback)
         except Cancelled as error:
             raise QgsProcessingException(translate("Cancelled. Nothing was written.")) from error
         except FieldLensError as error:

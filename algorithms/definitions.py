@@ -76,9 +76,9 @@ def definitions(name: str, parameter: Parameter, translate: Callable[[str], str]
         definition.setMinimum(parameter.minimum)
     if parameter.maximum is not None:
         definition.setMaximum(parameter.maximum)
-    if kind is Kind.NUMBER and parameter.default is None:
+    if kind is Kind.NUMBER:
         # Six decimals would round Landsat's scale of 0.0000275.
-        definition.setMetadata({"widget_wrapper": {"decimals": 9}})
+        definition.setMetadata({"widget_wrapper": {"decimals": 9 if parameter.default is None else 3}})
     if kind is Kind.COLUMN:
         definition.setParentLayerParameterName(str(parameter.of).upper())
     if kind is not Kind.MODEL:

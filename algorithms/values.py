@@ -25,9 +25,9 @@ from ..jobs.job import Job
 from ..jobs.parameters import Extent, Kind, Parameter
 from ..plugin.handover import Handover, crs_text, hand_over_raster, hand_over_vector
 
+# Square metres, which every new project has, say nothing that hectares do not.
 _AREA_UNITS = {
     Qgis.AreaUnit.Acres: "acres",
-    Qgis.AreaUnit.SquareMeters: "m2",
     Qgis.AreaUnit.SquareKilometers: "km2",
     Qgis.AreaUnit.SquareFeet: "ft2",
     Qgis.AreaUnit.SquareYards: "yd2",
@@ -52,15 +52,28 @@ class Values:
     ) -> None:
         self._algorithm, self._job_type, self._given, self._context = algorithm, job_type, given, context
         self.destinations: dict[str, str] = {}
-        self._values = {
-            name: self._read(name.upper(), parameter) for name, parameter in job_type.parameters().items()
-        }
+        self._values: dict[str, Any] = {}
+        self._problem: QgsProcessingException | None = None
+        try:
+            for name, parameter in job_type.parameters().items():
+                if not parameter.kind.is_output:
+                    self._values[name] = self._read(name.upper(), parameter)
+        except QgsProcessingException as error:
+            # Raised while an algorithm is being prepared, its message would not reach a script.
+            self._problem = error
         if "area_unit" in self._values and not self._values["area_unit"]:
             unit = context.project().areaUnits() if context.project() else context.areaUnit()
             self._values["area_unit"] = _AREA_UNITS.get(unit)
 
-    def job(self, feedback: QgsProcessingFeedback) -> Job:
+    def job(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> Job:
         """Finish handing the layers over, which may mean exporting them."""
+        if self._problem:
+            raise self._problem
+        # A background run has a context of its own, and QGIS loads only the outputs that are noted in that one.
+        self._context = context
+        for name, parameter in self._job_type.parameters().items():
+            if parameter.kind.is_output and self._is_set(name.upper()):
+                self._values[name] = self._destination(name.upper(), parameter.kind)
 
         def finish(value: Any) -> Any:
             if isinstance(value, list):
@@ -85,8 +98,6 @@ class Values:
             return algorithm.parameterAsFile(self._given, f"{name}_FILE", self._context)
         if not self._is_set(name):
             return None
-        if kind.is_output:
-            return self._destination(name, kind)
         if kind in (Kind.RASTER, Kind.POLYGONS, Kind.TABLE, Kind.LAYER):
             return self._layer(name, kind)
         if kind is Kind.LAYERS:

@@ -10,7 +10,7 @@ from ...jobs.layer import Layer
 from ...jobs.shared import TableOptions
 from . import columns
 from .dates import read_dates, readings, without_date
-from .tables import find_column, read_table, require_column
+from .tables import find_column, read_table, require_column, without_geometry
 
 ID_NAMES = ("id", "field_id", "parcel_id", "plot_id", "point_id", "unit_id", "fid")
 _DATE_NAMES = ("date", "datetime", "system:time_start", "time", "timestamp", "millis", "month", "imageId")
@@ -104,7 +104,7 @@ def _id_column(frame: pd.DataFrame, options: TableOptions, title: str, date_colu
 def _units(frame: pd.DataFrame, ids: pd.Series, id_column: str) -> pd.DataFrame:
     first = ~ids.duplicated()
     rows = pd.Index(ids[first]).get_indexer(ids)
-    plain = frame.select_dtypes(exclude="geometry").columns.difference([id_column, _ENGINE_INDEX], sort=False)
+    plain = without_geometry(frame).columns.difference([id_column, _ENGINE_INDEX], sort=False)
     varying = [
         name
         for name in plain

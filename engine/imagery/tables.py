@@ -62,6 +62,11 @@ def read_polygons(layer: Layer, crs: Any) -> np.ndarray:
     return shapes[shapely.area(shapes) > 0]
 
 
+def without_geometry(frame: pd.DataFrame) -> pd.DataFrame:
+    # By name, since pandas knows the type only once GeoPandas has been imported.
+    return pd.DataFrame(frame.loc[:, [dtype.name != "geometry" for dtype in frame.dtypes]])
+
+
 def find_column(frame: pd.DataFrame, names: Iterable[str]) -> str | None:
     """The first of ``names`` that is a column, whatever its case and spacing."""
     columns = {_plain(str(column)): column for column in reversed(frame.columns)}

@@ -16,23 +16,29 @@ class Familiarity:
     Attributes:
         prototypes: Cluster centres, in the inputs' own units.
         spread: The standard deviation of each input.
-        radius: In units of ``spread``.
+        radii: Per prototype, in units of ``spread``.
     """
 
     prototypes: list[list[float]]
     spread: list[float]
-    radius: float
+    radii: list[float]
 
     def distances(self, samples: np.ndarray) -> np.ndarray:
-        """Root-mean-square distance of each (count, inputs) sample, over its inputs that are not NaN."""
+        """Root-mean-square distance of (count, inputs) samples to each prototype. NaN inputs are skipped."""
         known = np.isfinite(samples)
         points, centres = np.where(known, samples / self.spread, 0), np.divide(self.prototypes, self.spread)
         squares = (points**2).sum(1)[:, None] - 2 * points @ centres.T + known @ centres.T**2
-        return np.sqrt(squares.min(1).clip(0) / known.sum(1).clip(1))
+        return np.sqrt(squares.clip(0) / known.sum(1, keepdims=True).clip(1))
+
+    def with_prototypes(self, more: list[list[float]]) -> "Familiarity":
+        """The same, widened by what a fine-tuning run saw."""
+        return Familiarity(
+            self.prototypes + more, self.spread, self.radii + [float(np.median(self.radii))] * len(more)
+        )
 
     def check(self, samples: np.ndarray, run: Run) -> None:
         """Warn when many samples are unlike any prototype."""
-        share = float(np.mean(self.distances(samples) > self.radius)) if len(samples) else 0
+        share = float(np.mean((self.distances(samples) > self.radii).all(1))) if len(samples) else 0
         if share > _WARNING_SHARE:
             run.warn(
                 f"{share:.0%} of the input is unlike the model's training data, so the result and its "

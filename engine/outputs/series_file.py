@@ -41,7 +41,9 @@ def write_series(series: Series, job: SeriesOutput, run: Run) -> int:
     size = (
         len(steps) if job.fill_gaps else _BUFFER_BYTES // (2 * BLOCK * series.grid.width * len(series.bands))
     )
-    written = 0
+    sources = {band.source for day in series.scenes for scene in day for band in scene.bands.values()}
+    # The dates of one stack share its decoded blocks. Separate files gain nothing from being read together.
+    size, written = size if job.fill_gaps or len(sources) < len(series.dates) else min(size, 2), 0
     with write_raster(run, "output", series.grid, layout) as writer:
         for index, (step, _) in enumerate(bands, 1):
             writer.dataset.update_tags(index, FIELDLENS_SCENE=step.scenes)

@@ -10,6 +10,7 @@ import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from ...jobs.errors import OutputError
+from ..imagery.tables import without_geometry
 from ..run import Run
 
 _STYLE_TABLE = """CREATE TABLE IF NOT EXISTS layer_styles (
@@ -23,7 +24,7 @@ def write_vector(run: Run, name: str, frame: pd.DataFrame, style: str | None = N
     path, layer = run.outputs.path(name), run.outputs.layer_name(name)
     suffix = path.suffix.lower()
     if suffix in (".csv", ".xlsx"):
-        frame = pd.DataFrame(frame.drop(columns=frame.select_dtypes("geometry").columns))
+        frame = without_geometry(frame)
         options = {}
     try:
         if suffix == ".csv":

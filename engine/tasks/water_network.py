@@ -107,7 +107,7 @@ class WaterNetwork:
         """For samples of ``bands``."""
         whole = Familiarity(**self.card.statistics)
         prototypes, spread = np.array(whole.prototypes)[:, self._rows], np.array(whole.spread)[self._rows]
-        return Familiarity(prototypes.tolist(), spread.tolist(), whole.radius)
+        return Familiarity(prototypes.tolist(), spread.tolist(), whole.radii)
 
     def _feed(
         self, values: np.ndarray, seen: np.ndarray, terrain: np.ndarray | None

@@ -1,7 +1,6 @@
 """Training a water model on the user's labels."""
 
 import copy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -135,7 +134,7 @@ def _with_replay(
 def _familiarity(centres: np.ndarray, known: Familiarity | None) -> Familiarity:
     filler = np.mean(known.prototypes, 0) if known else 0
     own = fit_familiarity(np.where(np.isnan(centres), filler, centres), clusters=24)
-    return replace(known, prototypes=known.prototypes + own.prototypes) if known else own
+    return known.with_prototypes(own.prototypes) if known else own
 
 
 def _save(

@@ -31,5 +31,9 @@ def fit_familiarity(samples: np.ndarray, clusters: int = 96) -> Familiarity:
     spread = samples.std(0).clip(1e-3).round(4)
     centres, _ = kmeans(samples / spread, min(clusters, len(samples)), iter=1, seed=0)
     prototypes = (centres * spread).round(4).tolist()
-    distances = Familiarity(prototypes, spread.tolist(), 0).distances(samples)
-    return Familiarity(prototypes, spread.tolist(), round(float(np.quantile(distances, 0.99)), 3))
+    distances = Familiarity(prototypes, spread.tolist(), []).distances(samples)
+    nearest, gaps = distances.argmin(1), distances.min(1)
+    # A tight or tiny cluster still gets the usual radius.
+    members = [np.append(gaps[nearest == index], 0) for index in range(len(prototypes))]
+    radii = [max(1.2 * np.quantile(own, 0.98), np.quantile(gaps, 0.9)) for own in members]
+    return Familiarity(prototypes, spread.tolist(), np.round(radii, 3).tolist())

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from datetime import date
 
 import geopandas as gpd
@@ -59,6 +61,15 @@ def test_sheets_and_layers(suffix, tmp_path):
     else:
         gpd.GeoDataFrame(frame, geometry=[shapely.Point(15, 45)] * 3, crs=4326).to_file(path)
     assert_clean(read(path)[0])
+
+
+def test_a_table_is_read_in_a_process_that_has_not_loaded_geopandas(tmp_path):
+    (tmp_path / "t.csv").write_text(CLEAN)
+    code = (
+        "from fieldlens.engine.imagery.long_table import *;"
+        "print(len(read_long_table(Layer('t.csv'), TableOptions(), None).units))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "2\n"
 
 
 def test_unmatched_ids_are_listed(tmp_path):

@@ -117,7 +117,7 @@ def test_each_mppd_term_trains_the_network(term):
 @pytest.mark.parametrize(("kind", "bands"), [("optical", 6), ("radar", 2)])
 def test_onnx_equals_pytorch(kind, bands, preset):
     network = WaterNetwork(kind, FAST[kind].with_preset(preset))
-    _, members = export_water(kind, network, Familiarity([], [], 0))
+    _, members = export_water(kind, network, Familiarity([], [], []))
     feed = {
         "values": torch.rand(bands, 1, 14, 23),
         "present": torch.ones(bands, 1),

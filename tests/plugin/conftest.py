@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from qgis.core import QgsProject, QgsRasterLayer
 from qgis.gui import QgsLayerTreeView
@@ -9,6 +11,8 @@ from support.qgis_layers import write_tif
 
 @pytest.fixture(scope="session", autouse=True)
 def plugin(qgis_processing, qgis_iface):
+    # pytest-qgis points this at an empty profile, where qgis_process would not find the plugin.
+    os.environ.pop("QGIS_CUSTOM_CONFIG_PATH", None)
     view = QgsLayerTreeView()
     qgis_iface.layerTreeView = lambda: view
     loaded = fieldlens.classFactory(qgis_iface)

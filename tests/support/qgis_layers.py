@@ -5,13 +5,16 @@ from qgis.core import (
     QgsApplication,
     QgsFeature,
     QgsGeometry,
+    QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
+    QgsProcessingException,
     QgsProcessingFeedback,
     QgsProcessingOutputLayerDefinition,
     QgsProject,
     QgsRectangle,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtCore import QEventLoop
 
 from support import BANDS, NORTH, WEST
 
@@ -41,16 +44,24 @@ def boxes(corners, name="Fields"):
 
 
 def run_and_load(algorithm, parameters, load=("OUTPUT",)):
-    """Run as the toolbox does. Returns the results, and the loaded layers by name."""
-    import processing
+    """Run as the toolbox does, in the background. Returns the results, and the loaded layers by name."""
     from processing.gui.Postprocessing import handleAlgorithmResults
 
     project, context, feedback = QgsProject.instance(), QgsProcessingContext(), QgsProcessingFeedback()
     context.setProject(project)
     before = set(project.mapLayers())
     outputs = {name: QgsProcessingOutputLayerDefinition("TEMPORARY_OUTPUT", project) for name in load}
-    results = processing.run(
-        algorithm, {**parameters, **outputs}, context=context, feedback=feedback, is_child_algorithm=True
+    found = QgsApplication.processingRegistry().algorithmById(algorithm)
+    task, loop, outcome = (
+        QgsProcessingAlgRunnerTask(found, {**parameters, **outputs}, context, feedback),
+        QEventLoop(),
+        [],
     )
-    handleAlgorithmResults(QgsApplication.processingRegistry().algorithmById(algorithm), context, feedback)
+    task.executed.connect(lambda *values: (outcome.extend(values), loop.quit()))
+    QgsApplication.taskManager().addTask(task)
+    loop.exec()
+    succeeded, results = outcome
+    if not succeeded:
+        raise QgsProcessingException(feedback.textLog())
+    handleAlgorithmResults(found, context, feedback)
     return results, {layer.name(): layer for key, layer in project.mapLayers().items() if key not in before}

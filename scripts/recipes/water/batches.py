@@ -125,6 +125,7 @@ class OpticalBatches:
         random = self.random
         parts = {
             "land": self._real("land", 96),
+            "concrete": self._simulated(simulation.concrete(random, 8), LAND),
             "water": self._real("water", 104),
             "shore": self._real("shore", 40),
             "mixed": self._shorelines(48),
@@ -144,12 +145,16 @@ class OpticalBatches:
         def chance(share: float) -> np.ndarray:
             return random.random((count, 1, 1)) < share
 
-        shaded = np.isin(origin, ["land", "made snow"]) & chance(0.3) | (origin == "water") & chance(0.08)
+        shaded = np.isin(origin, ["land", "made snow"]) & chance(0.4) | (origin == "water") & chance(0.08)
         values = values * np.where(shaded, simulation.shade(random, count), 1)
         # The darkest shadow cannot be told from dark water, so it teaches nothing.
         allowed[LAND] &= ~shaded | (values[3] > DARKEST_SHADOW)
         haze = np.where(chance(0.2), uniform(random, 0, 0.55, count) ** 2, 0)
-        haze = np.where((origin == "water") & chance(0.25), uniform(random, 0.02, 0.14, count), haze)
+        haze = np.where(
+            np.isin(origin, ["water", "shore", "mixed"]) & chance(0.25),
+            uniform(random, 0.02, 0.14, count),
+            haze,
+        )
         haze = np.where(shaded & chance(0.5), uniform(random, 0, 0.03, count), haze)
         values = values * (1 - haze) + haze * simulation.veil(random, count)
         labelled = allowed.any(0)
@@ -164,8 +169,9 @@ class OpticalBatches:
         four = chance(0.35)
         values[4:] = np.where(four, np.nan, values[4:])
         values[5] = np.where(chance(0.1), np.nan, values[5])
-        # Without the shortwave infrared, snow cannot be told from cloud.
+        # Without the shortwave infrared, snow cannot be told from cloud, nor concrete from muddy water.
         allowed[CLOUD] |= labelled & four & np.isin(origin, ["snow", "made snow"])
+        allowed &= ~(four & (origin == "concrete"))
         order = random.permutation(count)
         return _with_terrain(random, values[:, order], allowed[:, order], shaded[order])
 
