@@ -96,7 +96,8 @@ class Fields:
         if not self.covered.any():
             raise InputError(f"No polygon of {layer.title} lies on the imagery. Check its coordinate system.")
         problems = [~usable, self.covered == 0, sizes < 1 - 1e-6]
-        self._placed = np.where(np.any(problems, 0), None, placed)
+        self._placed = placed.copy()
+        self._placed[np.any(problems, 0)] = None
         self.whole = Spans(self._placed, grid)
         texts = ["no polygon", "outside the image", "smaller than a pixel", "narrower than a pixel"]
         self.reasons = np.select([*problems, self.whole.counts == 0], texts, "")

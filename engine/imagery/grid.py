@@ -51,6 +51,9 @@ class Grid:
         """The inverse of ``coordinates``: fractional rows and columns."""
         return _apply(~self.transform, xs, ys)[::-1]
 
+    def latitudes(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return np.array(transform_points(self.crs, LON_LAT, *self.coordinates(rows, columns))[1])
+
     def pixel_areas_m2(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The area on the ellipsoid of a pixel centred at each position."""
 

@@ -1,5 +1,8 @@
 """Labelled pixels from points, polygons or a raster. What has no label is not sampled."""
 
+from collections.abc import Callable, Iterator
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import shapely
@@ -13,17 +16,20 @@ from .columns import identifiers
 from .grid import Grid, overlap
 from .inputs import is_table
 from .reader import Reader
-from .tables import read_features, require_column
+from .tables import read_features, read_table, require_column
 
 _LABEL_NAMES = ("class", "label")
 _MOST_PER_POLYGON, _MOST_PER_CLASS, _MOST_CANDIDATES = 200, 20_000, 40_000
-_BLOCKS_PER_SIDE, _STRIP_PIXELS = 8, 1 << 20
+_BLOCKS_PER_SIDE, _STRIP_PIXELS, _CELL = 8, 1 << 20, 256
 
 
 def labelled_pixels(
     layer: Layer, field: str | None, grid: Grid, random: np.random.Generator, run: Run
 ) -> pd.DataFrame:
-    """Columns ``row``, ``column``, ``label`` as text, and ``group``: the polygon or block that is held out whole."""
+    """Columns ``row``, ``column``, ``label`` as text, and ``group``: the polygon or block that is held out whole.
+
+    Pixels from a vector layer also have ``feature``, the position of their row in it.
+    """
     pixels = (
         _from_features(layer, field, grid, random) if is_table(layer) else _from_raster(layer, grid, random)
     )
@@ -58,11 +64,28 @@ def labelled_pixels(
     )
 
 
-def _from_features(layer: Layer, field: str | None, grid: Grid, random: np.random.Generator) -> pd.DataFrame:
-    features = read_features(layer).to_crs(grid.crs.to_wkt())
+def label_windows(pixels: pd.DataFrame) -> Iterator[tuple[Window, pd.DataFrame]]:
+    """Small windows that together hold every labelled pixel, each with its pixels."""
+    for _, cell in pixels.groupby([pixels.row // _CELL, pixels.column // _CELL]):
+        top, left = int(cell.row.min()), int(cell.column.min())
+        yield Window(left, top, int(cell.column.max()) - left + 1, int(cell.row.max()) - top + 1), cell
+
+
+def read_labels(
+    layer: Layer, field: str | None, read: Callable[[Layer], Any] = read_table
+) -> tuple[Any, pd.Series]:
+    """A label layer's rows, and the label of each as text, which is "" where there is none."""
+    frame = read(layer)
     labels = identifiers(
-        features[require_column(features, [field] if field else _LABEL_NAMES, layer.title, "LABEL_FIELD")]
+        frame[require_column(frame, [field] if field else _LABEL_NAMES, layer.title, "LABEL_FIELD")]
     )
+    # A corrected FieldLens output serves as labels, and this is no class in it.
+    return frame, labels.mask(labels == "unobserved", "")
+
+
+def _from_features(layer: Layer, field: str | None, grid: Grid, random: np.random.Generator) -> pd.DataFrame:
+    features, labels = read_labels(layer, field, read_features)
+    features = features.to_crs(grid.crs.to_wkt())
     parts = []
     for group, (shape, label) in enumerate(zip(features.geometry, labels, strict=True)):
         if not label or shape is None or not np.isfinite(shapely.bounds(shape)).all():
@@ -73,13 +96,19 @@ def _from_features(layer: Layer, field: str | None, grid: Grid, random: np.rando
             rows, columns = np.floor(grid.positions(*points.T)).astype(int)
         parts.append(
             pd.DataFrame(
-                {"row": rows, "column": columns, "label": label, "group": group if shape.area else -1}
+                {
+                    "row": rows,
+                    "column": columns,
+                    "label": label,
+                    "feature": group,
+                    "group": group if shape.area else -1,
+                }
             )
         )
     return (
         pd.concat(parts, ignore_index=True)
         if parts
-        else pd.DataFrame(columns=["row", "column", "label", "group"])
+        else pd.DataFrame(columns=["row", "column", "label", "feature", "group"])
     )
 
 

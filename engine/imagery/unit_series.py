@@ -41,6 +41,18 @@ class UnitSeries:
     days: np.ndarray
     values: np.ndarray
 
+    @classmethod
+    def of_cube(
+        cls, units: pd.DataFrame, bands: tuple[str, ...], dates: Sequence[date], cube: np.ndarray
+    ) -> "UnitSeries":
+        """From (dates, bands, units) values on shared dates, with NaN where not seen."""
+        unseen = np.isnan(cube).all(1)
+        order = np.argsort(unseen, 0, kind="stable")[: max(1, (~unseen).sum(0).max(initial=0))]
+        days = np.array([day.toordinal() for day in dates], np.int32)[order] * ~np.take_along_axis(
+            unseen, order, 0
+        )
+        return cls(units, bands, days, np.take_along_axis(cube, order[:, None], 0).astype(np.float32))
+
     @property
     def dates(self) -> list[date]:
         return [date.fromordinal(day) for day in np.unique(self.days[self.days > 0])]
@@ -184,11 +196,7 @@ def _name_columns(
 def join_fields(series: UnitSeries, fields: pd.DataFrame, id_column: str, run: Run) -> UnitSeries:
     """The series in the order of ``fields``, which become its units. A field without rows has no observations."""
     ids, known = columns.identifiers(fields[id_column]), series.units.index
-    # A spreadsheet drops the leading zeros that a layer keeps, or the other way round.
-    bare = [pd.Index(side).str.replace(r"^0+(?=\d+$)", "", regex=True) for side in (ids, known)]
-    position = known.get_indexer(ids)
-    if bare[1].is_unique and bare[0].nunique() == ids.nunique():
-        position = bare[1].get_indexer(bare[0])
+    position = match_ids(ids, known)
     if (position < 0).all():
         raise InputError(
             f'No id in the column "{id_column}" of FIELDS ({_some(ids)}) is in the table ({_some(known)}). '
@@ -201,6 +209,15 @@ def join_fields(series: UnitSeries, fields: pd.DataFrame, id_column: str, run: R
     days = np.where(position >= 0, series.days[:, position], 0)
     values = np.where(position >= 0, series.values[..., position], np.float32("nan"))
     return replace(series, units=fields.set_axis(pd.Index(ids.to_numpy())), days=days, values=values)
+
+
+def match_ids(ids: pd.Series, known: pd.Index) -> np.ndarray:
+    """The position of each id in ``known``, or -1."""
+    # A spreadsheet drops the leading zeros that a layer keeps, or the other way round.
+    bare = [pd.Index(side).str.replace(r"^0+(?=\d+$)", "", regex=True) for side in (ids, known)]
+    if bare[1].is_unique and bare[0].nunique() == ids.nunique():
+        return bare[1].get_indexer(bare[0])
+    return known.get_indexer(ids)
 
 
 def _some(ids: Sequence[str], most: int = 50) -> str:

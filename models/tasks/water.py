@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from rasterio.windows import Window
 
 from ...engine.imagery.grid import padded
-from ...engine.imagery.labels import labelled_pixels
+from ...engine.imagery.labels import label_windows, labelled_pixels
 from ...engine.inference.familiarity import Familiarity
 from ...engine.inference.model_file import Card, Model, open_model, write_model
 from ...engine.run import Run
@@ -27,7 +26,7 @@ from ..training.loop import Schedule, choose_device
 from ..training.splits import hold_out, macro_f1
 
 _SYNONYMS = {"true": "water", "yes": "water"}
-_BATCH, _REPLAYED, _MOST_PER_CLASS, _CELL = 128, 32, 4000, 256
+_BATCH, _REPLAYED, _MOST_PER_CLASS = 128, 32, 4000
 
 
 def train_water(job: TrainWater, run: Run) -> dict[str, Any]:
@@ -85,9 +84,8 @@ def _samples(
     pixels = pixels.assign(code=assign_classes(pixels.label, job, run, _SYNONYMS, other_names="land")[0])
     pixels = pixels[pixels.code >= 0].groupby("code").head(_MOST_PER_CLASS)
     steps, cut, order = np.arange(2 * radius + 1), [], []
-    for _, cell in pixels.groupby([pixels.row // _CELL, pixels.column // _CELL]):
-        top, left = cell.row.min(), cell.column.min()
-        arrays = image.read(padded(Window(left, top, np.ptp(cell.column) + 1, np.ptp(cell.row) + 1), radius))
+    for window, cell in label_windows(pixels):
+        top, left, arrays = window.row_off, window.col_off, image.read(padded(window, radius))
         rows = (cell.row.to_numpy() - top)[:, None, None] + steps[:, None]
         columns = (cell.column.to_numpy() - left)[:, None, None] + steps
         cut.append({name: array[:, rows, columns] for name, array in arrays.items()})
