@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from .layer import Layer
 from .parameters import Kind, parameter
@@ -19,6 +19,12 @@ from .shared import (
 )
 
 
+def dem_parameter() -> Any:
+    return parameter(
+        Kind.RASTER, "Elevation in metres", "A DEM on any grid. It helps to tell shaded slopes from water."
+    )
+
+
 @dataclass(frozen=True)
 class WaterInputs(ImageryOptions):
     input: Layer = parameter(
@@ -28,9 +34,7 @@ class WaterInputs(ImageryOptions):
         "Any one band of a product is enough: the others and the cloud mask are found beside it.",
         required=True,
     )
-    dem: Layer | None = parameter(
-        Kind.RASTER, "Elevation in metres", "A DEM on any grid. It helps to tell shaded slopes from water."
-    )
+    dem: Layer | None = dem_parameter()
     date: datetime.date | None = parameter(
         Kind.DATE,
         "Date (if the image is a series)",

@@ -55,13 +55,16 @@ class Series:
         kept = [index for index, day in enumerate(self.dates) if keep(day)]
         return replace(self, dates=[self.dates[i] for i in kept], scenes=[self.scenes[i] for i in kept])
 
+    def given_bands(self) -> list[str]:
+        """The roles that these dates' files hold, without derived indices."""
+        return [
+            role for role in self.bands if any(role in scene.bands for day in self.scenes for scene in day)
+        ]
+
     def require(self, needed: Sequence[str]) -> None:
-        if missing := [role for role in needed if role not in self.bands]:
-            found = [
-                role
-                for role in self.bands
-                if any(role in scene.bands for day in self.scenes for scene in day)
-            ]
+        available = {role for day in self.scenes for scene in day for role in _available(scene)}
+        if missing := [role for role in needed if role not in available]:
+            found = self.given_bands()
             raise InputError(
                 f"{self.scenes[0][0].title} lacks {', '.join(missing)}. Needed: {', '.join(needed)}. Found: "
                 f"{', '.join(found)}. Use an image with these bands, or set BANDS if they have other names."
@@ -148,19 +151,30 @@ def open_series(layers: Sequence[Layer], options: ImageryOptions, run: Run) -> S
     return assemble(scenes, options, run)
 
 
-def open_image(layer: Layer, options: ImageryOptions, run: Run, day: date | None = None) -> Series:
-    """Open one image, dated or not. From a series it takes ``day``, or else the last date."""
+def open_image(
+    layer: Layer,
+    options: ImageryOptions,
+    run: Run,
+    day: date | None = None,
+    parameter: str = "DATE",
+    otherwise: Callable[[list[date]], date] = max,
+    place: Place | None = None,
+) -> Series:
+    """Open one image, dated or not. From a series it takes ``day``, which ``parameter`` set, or else the last."""
     scenes = _find([layer], options, run)
     dates = sorted({scene.date for scene in scenes if scene.date})
     if len(scenes) > 1 and not all(scene.date for scene in scenes):
         raise InputError(f"{layer.title} holds several images, and not all have a date. Choose one file.")
     if day and dates and day not in dates:
-        raise InputError(f"{layer.title} has no image of {day}. Set DATE to one of: {describe_dates(dates)}.")
+        raise InputError(
+            f"{layer.title} has no image of {day}. Set {parameter} to one of: {describe_dates(dates)}."
+        )
     if len(dates) > 1:
         if not day:
-            run.warn(f"{layer.title} has {len(dates)} dates, and the last is used. DATE chooses another.")
-        scenes = [scene for scene in scenes if scene.date == (day or dates[-1])]
-    return assemble(scenes, options, run)
+            day = otherwise(dates)
+            run.warn(f"{layer.title} has {len(dates)} dates, and {day} is used. {parameter} chooses another.")
+        scenes = [scene for scene in scenes if scene.date == day]
+    return assemble(scenes, options, run, place)
 
 
 def _find(layers: Sequence[Layer], options: ImageryOptions, run: Run) -> list[Scene]:
@@ -188,7 +202,9 @@ def assemble(
         place = find_place(whole, options, scenes[0].title if len(scenes) == 1 else "the imagery", run)
     here = [scene for scene in scenes if place.grid.crop(_grid(scene).bounds_in(place.grid.crs))]
     if not here:
-        raise InputError("None of the images covers the chosen area. Check EXTENT and AREA.")
+        raise InputError(
+            f"{scenes[0].title} does not overlap the area of the run. Check the layers, EXTENT and AREA."
+        )
     if len(here) < len(scenes):
         run.log(f"{len(scenes) - len(here)} scenes lie outside the area and are not used.")
     _log_scenes(here, run)

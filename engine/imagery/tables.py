@@ -67,6 +67,12 @@ def without_geometry(frame: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(frame.loc[:, [dtype.name != "geometry" for dtype in frame.dtypes]])
 
 
+def row_names(frame: pd.DataFrame) -> list[str]:
+    """What to call each row in a report: its name or id, or else its number."""
+    column = find_column(frame, ("name", "id", "field_id", "zone", "fid"))
+    return list(map(str, frame[column] if column else range(1, len(frame) + 1)))
+
+
 def find_column(frame: pd.DataFrame, names: Iterable[str]) -> str | None:
     """The first of ``names`` that is a column, whatever its case and spacing."""
     columns = {_plain(str(column)): column for column in reversed(frame.columns)}

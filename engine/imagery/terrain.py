@@ -33,3 +33,17 @@ class Terrain:
         elevation = self._reader.read([self._band], window)[0] / np.float32(self._pixel_size_m)
         known = np.isfinite(elevation)
         return np.stack([np.where(known, elevation, 0), known], dtype=np.float32)
+
+
+def steepest_descent(terrain: np.ndarray, halo: int) -> np.ndarray:
+    """The tangent of the steepest way down from each pixel of what ``Terrain.read`` gave, without its halo.
+
+    The way up is ignored, since water often lies at the foot of a bank.
+    """
+    elevation = np.where(terrain[1], terrain[0], np.float32("nan"))
+    height, width = (size - 2 * halo for size in elevation.shape)
+    steps = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1)]
+    around = [elevation[halo + down :][:height, halo + right :][:, :width] for down, right in steps]
+    return np.fmax.reduce(
+        [(around[4] - there) / (math.hypot(*s) or 1) for s, there in zip(steps, around, strict=True)]
+    )

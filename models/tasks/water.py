@@ -9,10 +9,12 @@ import torch
 
 from ...engine.imagery.grid import padded
 from ...engine.imagery.labels import label_windows, labelled_pixels
+from ...engine.imagery.series import open_image
+from ...engine.imagery.terrain import Terrain
 from ...engine.inference.familiarity import Familiarity
 from ...engine.inference.model_file import Card, Model, open_model, write_model
 from ...engine.run import Run
-from ...engine.tasks.water import WaterImage
+from ...engine.tasks.water_image import WaterImage
 from ...engine.tasks.water_network import BANDS, decide
 from ...jobs.water import TrainWater
 from ..gaarn.config import GaarnConfig
@@ -32,7 +34,7 @@ _BATCH, _REPLAYED, _MOST_PER_CLASS = 128, 32, 4000
 def train_water(job: TrainWater, run: Run) -> dict[str, Any]:
     torch.manual_seed(job.seed)
     random = np.random.default_rng(job.seed)
-    image = WaterImage(job, run)
+    image = WaterImage(open_image(job.input, job, run, job.date), run)
     model = None if job.base_model == "none" else open_model(job.base_model, "water")
     base = load_network(model, image.kind) if model and image.kind in model.card.networks else None
     is_tuned = base is not None and model is not None and job.preset in ("fast", model.card.preset)
@@ -83,9 +85,11 @@ def _samples(
     pixels = labelled_pixels(job.labels, job.label_field, image.series.grid, random, run)
     pixels = pixels.assign(code=assign_classes(pixels.label, job, run, _SYNONYMS, other_names="land")[0])
     pixels = pixels[pixels.code >= 0].groupby("code").head(_MOST_PER_CLASS)
+    terrain = Terrain(job.dem, image.series.reader, run) if job.dem else None
     steps, cut, order = np.arange(2 * radius + 1), [], []
     for window, cell in label_windows(pixels):
-        top, left, arrays = window.row_off, window.col_off, image.read(padded(window, radius))
+        top, left, wide = window.row_off, window.col_off, padded(window, radius)
+        arrays = {"values": image.read(wide), **({"terrain": terrain.read(wide)} if terrain else {})}
         rows = (cell.row.to_numpy() - top)[:, None, None] + steps[:, None]
         columns = (cell.column.to_numpy() - left)[:, None, None] + steps
         cut.append({name: array[:, rows, columns] for name, array in arrays.items()})
