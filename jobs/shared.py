@@ -26,6 +26,11 @@ def model_parameter(task: str) -> Any:
     return parameter(Kind.MODEL, "Model", text, of=task)
 
 
+def label_map_parameter() -> Any:
+    text = "Such as Idle=fallow; 61=fallow; X=- where - leaves a value out."
+    return parameter(Kind.TEXT, "Your values as classes", text)
+
+
 def confidence_parameter() -> Any:
     return parameter(
         Kind.RASTER_OUTPUT, "Confidence", "The probability, from 0 to 1, that a pixel's class is right."
@@ -162,11 +167,7 @@ class TrainingOptions(DeviceOptions):
     label_field: str | None = parameter(
         Kind.COLUMN, "Label column", "The column with the class.", of="labels"
     )
-    label_map: str | None = parameter(
-        Kind.TEXT,
-        "Your values as classes",
-        "Such as Idle=fallow; 61=fallow; X=- where - leaves a value out.",
-    )
+    label_map: str | None = label_map_parameter()
     preset: str = parameter(
         Kind.CHOICE,
         "Network size",

@@ -18,7 +18,7 @@ from .inputs import is_table
 from .reader import Reader
 from .tables import read_features, read_table, require_column
 
-_LABEL_NAMES = ("class", "label")
+_LABEL_NAMES = ("label", "class")
 _MOST_PER_POLYGON, _MOST_PER_CLASS, _MOST_CANDIDATES = 200, 20_000, 40_000
 _BLOCKS_PER_SIDE, _STRIP_PIXELS, _CELL = 8, 1 << 20, 256
 
@@ -31,7 +31,7 @@ def labelled_pixels(
     Pixels from a vector layer also have ``feature``, the position of their row in it.
     """
     pixels = (
-        _from_features(layer, field, grid, random) if is_table(layer) else _from_raster(layer, grid, random)
+        feature_pixels(layer, field, grid, random) if is_table(layer) else _from_raster(layer, grid, random)
     )
     on_image = pixels.row.between(0, grid.height - 1) & pixels.column.between(0, grid.width - 1)
     if on_image.any() and not on_image.all():
@@ -83,7 +83,8 @@ def read_labels(
     return frame, labels.mask(labels == "unobserved", "")
 
 
-def _from_features(layer: Layer, field: str | None, grid: Grid, random: np.random.Generator) -> pd.DataFrame:
+def feature_pixels(layer: Layer, field: str | None, grid: Grid, random: np.random.Generator) -> pd.DataFrame:
+    """A sample of the pixels under each labelled feature. They may lie beyond the grid."""
     features, labels = read_labels(layer, field, read_features)
     features = features.to_crs(grid.crs.to_wkt())
     parts = []

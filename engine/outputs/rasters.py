@@ -1,6 +1,7 @@
 """Compressed, tiled GeoTIFFs that carry their style and their provenance."""
 
 import contextlib
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -95,6 +96,10 @@ def write_raster(run: Run, name: str, grid: Grid, layout: RasterFormat) -> Itera
                 dataset.write_colormap(1, {entry.code: entry.rgb for entry in layout.legend})
             yield RasterWriter(dataset)
             dataset.update_tags(**run.provenance())
+            if layout.legend:
+                dataset.update_tags(
+                    FIELDLENS_CLASSES=json.dumps({entry.code: entry.name for entry in layout.legend})
+                )
             if max(grid.width, grid.height) > _SMALLEST_WITH_OVERVIEWS:
                 factors = [
                     factor for factor in (4, 16, 64, 256, 1024) if max(grid.width, grid.height) > 256 * factor

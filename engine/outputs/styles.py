@@ -17,6 +17,11 @@ def picture_style(bands: tuple[int, int, int], low: float, high: float) -> str:
     return render("picture.qml", bands=bands, low=low, high=high)
 
 
+def label_style(names: list[str]) -> str:
+    """Points that change colour once they have a label, which is picked from a list."""
+    return render("labels.qml", names=names)
+
+
 def feature_style(legend: Legend, column: str | None = None, symbol: str = "fill") -> str:
     """Colour features by a column of class codes, or all alike. ``symbol`` is ``fill`` or ``marker``."""
     return render("features.qml", legend=legend, column=column, symbol=symbol)
