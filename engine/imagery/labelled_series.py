@@ -41,11 +41,12 @@ def labelled_series(
     bands: Sequence[str],
     random: np.random.Generator,
     run: Run,
+    dated: bool = False,
 ) -> LabelledSeries:
     """Read only the labelled windows of rasters, or join LABELS to a table by id."""
     if isinstance(source, UnitSeries):
         return _from_table(source, job, bands, run)
-    pixels = labelled_pixels(job.labels, job.label_field, source.grid, random, run)
+    pixels = labelled_pixels(job.labels, job.label_field, source.grid, random, run, dated)
     values = np.empty((len(source.dates), len(bands), len(pixels)), np.float32)
     for window, cell in label_windows(pixels):
         rows, columns = cell.row - window.row_off, cell.column - window.col_off

@@ -24,11 +24,12 @@ _BLOCKS_PER_SIDE, _STRIP_PIXELS, _CELL = 8, 1 << 20, 256
 
 
 def labelled_pixels(
-    layer: Layer, field: str | None, grid: Grid, random: np.random.Generator, run: Run
+    layer: Layer, field: str | None, grid: Grid, random: np.random.Generator, run: Run, dated: bool = False
 ) -> pd.DataFrame:
     """Columns ``row``, ``column``, ``label`` as text, and ``group``: the polygon or block that is held out whole.
 
-    Pixels from a vector layer also have ``feature``, the position of their row in it.
+    Pixels from a vector layer also have ``feature``, the position of their row in it. Labels that are
+    ``dated`` may differ on one pixel.
     """
     pixels = (
         feature_pixels(layer, field, grid, random) if is_table(layer) else _from_raster(layer, grid, random)
@@ -42,7 +43,7 @@ def labelled_pixels(
             f"No label of {layer.title} lies on the image. Check the layer and its coordinate system."
         )
     disputed = pixels.groupby(["row", "column"]).label.transform("nunique") > 1
-    if disputed.any():
+    if disputed.any() and not dated:
         names = " and ".join(sorted(set(pixels.label[disputed]))[:6])
         if disputed.mean() > 0.2:
             raise InputError(

@@ -36,10 +36,11 @@ class ClassMap:
     Attributes:
         areas_m2: By code, 255 included. They add up to the area asked for.
         path: The staged class raster, once written.
+        blank: Classes of the legend that are measured and pictured, but written as nodata.
     """
 
-    def __init__(self, run: Run, place: Place, legend: Legend) -> None:
-        self._run, self._place, self.legend = run, place, legend
+    def __init__(self, run: Run, place: Place, legend: Legend, blank: Legend = ()) -> None:
+        self._run, self._place, self.legend, self.blank = run, place, legend, blank
         self._pixel_areas = PixelAreas(place.grid)
         self.wants_confidence = run.outputs.wanted("confidence")
         self.preview = Preview(place.grid)
@@ -55,6 +56,8 @@ class ClassMap:
         self.preview.add(classes if inside is None else np.where(inside, classes, np.nan), window)
         if inside is not None:
             classes = np.where(inside, classes, UNOBSERVED)
+        for entry in self.blank:
+            classes = classes | (classes == entry.code) * np.uint8(UNOBSERVED)
         if confidence is not None:
             # Three decimals are more than the calibration supports, and they compress far better.
             confidence = np.where(classes == UNOBSERVED, np.float32("nan"), confidence.round(3))
@@ -63,9 +66,8 @@ class ClassMap:
     def write(self, tiles: Iterable[tuple[Window, ClassTile]]) -> None:
         run, grid = self._run, self._place.grid
         with contextlib.ExitStack() as stack:
-            classes = stack.enter_context(
-                write_raster(run, "output", grid, RasterFormat.of_classes(self.legend))
-            )
+            shown = tuple(entry for entry in self.legend if entry not in self.blank)
+            classes = stack.enter_context(write_raster(run, "output", grid, RasterFormat.of_classes(shown)))
             if self.wants_confidence:
                 layout = RasterFormat.of_values(CONFIDENCE_RAMP, ["confidence"])
                 confidence = stack.enter_context(write_raster(run, "confidence", grid, layout))

@@ -19,6 +19,7 @@ def compare(
     base: np.ndarray | None,
     metric: Callable[[np.ndarray, np.ndarray], float] = macro_f1,
     name: str = "macro F1",
+    grouping: str = "places",
 ) -> dict[str, Any]:
     """The results of a training job, with 95% intervals from resampling whole groups. Higher scores are better."""
     answers = {key: answer for key, answer in (("SCORE", new), ("BASE_SCORE", base)) if answer is not None}
@@ -33,7 +34,7 @@ def compare(
         low, high = np.nanquantile(drawn, (0.025, 0.975)).round(4).tolist()
         results |= {key: round(float(metric(truth, answer)), 4), f"{key}_LOW": low, f"{key}_HIGH": high}
         run.log(
-            f"{title} model: {name} {results[key]:.3f} ({low:.3f} to {high:.3f}) on {len(members)} held-out places."
+            f"{title} model: {name} {results[key]:.3f} ({low:.3f} to {high:.3f}) on {len(members)} held-out {grouping}."
         )
     if base is None:
         results["VERDICT"] = "There is no base model to compare with."
