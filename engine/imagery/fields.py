@@ -57,6 +57,17 @@ class Spans:
         owners, first = np.unique(self._owners[near], return_index=True)
         return owners, _ranges(starts, stops), np.cumsum(np.append(0, stops - starts))[first]
 
+    def overlapping(self) -> np.ndarray:
+        """Whether each polygon shares a pixel with another."""
+        runs = np.flatnonzero(self._stops > self._starts)
+        line = self._rows[runs] * (self._stops.max(initial=0) + 1)
+        order = np.argsort(line + self._starts[runs])
+        starts, stops = ((line + ends[runs])[order] for ends in (self._starts, self._stops))
+        shared = np.zeros(len(runs), bool)
+        shared[1:] = starts[1:] < np.maximum.accumulate(stops)[:-1]
+        shared[:-1] |= stops[:-1] > starts[1:]
+        return np.bincount(self._owners[runs[order]], shared, len(self.counts)) > 0
+
 
 def _ranges(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
     """Every ``arange(start, stop)``, joined."""

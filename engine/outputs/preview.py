@@ -16,8 +16,8 @@ UNOBSERVED_COLOUR = "#999999"
 class Preview:
     """Every n-th pixel of the grid. The same pixels are taken however the raster is tiled."""
 
-    def __init__(self, grid: Grid, channels: int = 1) -> None:
-        self._step = -(-max(grid.width, grid.height) // _LONGEST_SIDE)
+    def __init__(self, grid: Grid, channels: int = 1, longest_side: int = _LONGEST_SIDE) -> None:
+        self._step = -(-max(grid.width, grid.height) // longest_side)
         self.values = np.full(
             (channels, -(-grid.height // self._step), -(-grid.width // self._step)), np.nan, np.float32
         )
