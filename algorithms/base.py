@@ -48,9 +48,15 @@ def translate(text: str) -> str:
     return QCoreApplication.translate("FieldLens", text)
 
 
+def algorithm_name(job_type: type[Job]) -> str:
+    return re.sub("[- ]", "", job_type.command)
+
+
 def show(event: Event, feedback: QgsProcessingFeedback) -> None:
     if event.kind == "progress":
         feedback.setProgress(100 * event.value)
+    elif event.kind == "epoch" and hasattr(feedback, "epoch"):
+        feedback.epoch.emit(event.value)
     elif event.kind == "epoch":
         feedback.pushDebugInfo(", ".join(f"{k} {v:.4g}" for k, v in event.value.items() if v is not None))
     else:
@@ -70,7 +76,7 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         return type(self)()
 
     def name(self) -> str:
-        return re.sub("[- ]", "", self.job_type.command)
+        return algorithm_name(self.job_type)
 
     def displayName(self) -> str:
         return translate(self.job_type.title)
@@ -92,8 +98,9 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         return "\n".join(html.escape(translate(" ".join(text.split())), quote=False) for text in paragraphs)
 
     def initAlgorithm(self, configuration: Any = None) -> None:
-        for name, parameter in self.job_type.parameters().items():
-            for definition in definitions(name.upper(), parameter, translate):
+        parameters = self.job_type.parameters()
+        for name, parameter in parameters.items():
+            for definition in definitions(name.upper(), parameter, parameters, translate):
                 self.addParameter(definition)
         for name, label in self.job_type.results.items():
             self.addOutput(QgsProcessingOutputNumber(name, translate(label)))
@@ -121,4 +128,10 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         return results
 
     def run_job(self, job: Job, feedback: QgsProcessingFeedback) -> dict[str, Any]:
-        return run_job(job, lambda event: show(event, feedback), feedback.isCanceled, self._variables)
+        return run_job(
+            job,
+            lambda event: show(event, feedback),
+            feedback.isCanceled,
+            self._variables,
+            lambda: getattr(feedback, "stop_requested", False),
+        )

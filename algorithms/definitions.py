@@ -61,9 +61,14 @@ _MAKERS: dict[Kind, Callable[[str, str], Definition]] = {
 }
 
 
-def definitions(name: str, parameter: Parameter, translate: Callable[[str], str]) -> list[Definition]:
+def definitions(
+    name: str, parameter: Parameter, others: dict[str, Parameter], translate: Callable[[str], str]
+) -> list[Definition]:
     """One definition, or two for a model, whose list of names cannot also take a file."""
     kind = parameter.kind
+    # QGIS's column chooser crashes it when its layer turns out to be a raster.
+    if kind is Kind.COLUMN and others[str(parameter.of)].kind not in (Kind.POLYGONS, Kind.TABLE):
+        kind = Kind.TEXT
     definition = _MAKERS[kind](name, translate(parameter.label))
     definition.setHelp(translate(parameter.help))
     definition.setDefaultValue(parameter.default)

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from .errors import InputError
 
 LEFT_OUT = "-"
+LABEL_COLUMNS = ("label", "class")
 
 
 def parse_label_map(text: str | None) -> dict[str, str]:

@@ -1,21 +1,36 @@
-"""Where models are found: bundled with the plugin, in the user's library, or at a path."""
+"""Where models are found, and reading their files. People e-mail them, so nothing is unpickled or extracted."""
 
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
+import re
+import shutil
 import zipfile
+import zlib
 from pathlib import Path
+from typing import Any
 
 from .errors import ModelError
 from .home import RESOURCES, home
 
-SUFFIX = ".fieldlens"
+SUFFIX, CARD = ".fieldlens", "card.json"
+FORMAT_VERSION = 1
+MAX_BYTES, MAX_CARD_BYTES = 4 << 30, 16 << 20
 _CARD_PEEK_BYTES = 200
 
 
 def model_folders() -> list[Path]:
     return [RESOURCES / "models", home() / "models"]
+
+
+def model_paths() -> list[Path]:
+    return [path for folder in model_folders() for path in sorted(folder.glob(f"*{SUFFIX}"))]
+
+
+def is_bundled(path: Path) -> bool:
+    return path.parent == model_folders()[0]
 
 
 def find_model(name: str) -> Path:
@@ -28,12 +43,66 @@ def find_model(name: str) -> Path:
 
 def model_names(task: str) -> list[str]:
     """The names of the models for one task, the bundled one first."""
-    paths = [path for folder in model_folders() for path in sorted(folder.glob(f"*{SUFFIX}"))]
-    return [path.stem for path in paths if _is_for(path, task)]
+    return [path.stem for path in model_paths() if _is_for(path, task)]
+
+
+def free_name(wanted: str) -> str:
+    """The name, with a number if the library has it already."""
+    taken = {"none", *(path.stem.casefold() for path in model_paths())}
+    names = itertools.chain([wanted], (f"{re.sub(r' [0-9]$', '', wanted)} {n}" for n in itertools.count(2)))
+    return next(name for name in names if name.casefold() not in taken)
+
+
+def new_model_path(name: str) -> Path:
+    """Where a new model of the user's goes. It never replaces another."""
+    if not re.fullmatch(r"\w[\w ().,-]{0,99}", name):
+        raise ModelError("Give the model a name of letters, digits, spaces and hyphens.")
+    if free_name(name) != name:
+        raise ModelError(f'The library already has a model called "{name}". Choose another name.')
+    model_folders()[1].mkdir(parents=True, exist_ok=True)
+    return model_folders()[1] / f"{name}{SUFFIX}"
+
+
+def import_model(source: Path) -> Path:
+    read_card(source)
+    target = new_model_path(free_name(re.sub(r"^\W|[^\w ().,-]", "_", source.stem[:90])))
+    return Path(shutil.copyfile(source, target.with_suffix(".part"))).replace(target)
+
+
+def read_card(path: Path) -> dict[str, Any]:
+    try:
+        card = json.loads(read_member(path, CARD, MAX_CARD_BYTES))
+        if card["format_version"] > FORMAT_VERSION:
+            raise ModelError(f"{path.name} was made by a newer FieldLens. Update the plugin to use it.")
+        if not all(isinstance(network["inputs"], list) for network in card["networks"].values()):
+            raise ValueError("a network has no inputs")
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise damaged(path, error) from error
+    return card
+
+
+def read_member(path: Path, member: str, limit: int = MAX_BYTES) -> bytes:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = archive.getinfo(member).file_size
+            if size > limit or sum(info.file_size for info in archive.infolist()) > MAX_BYTES:
+                raise ModelError(
+                    f"{path.name} is refused: it exceeds the limit of {(limit if size > limit else MAX_BYTES) >> 20} MB."
+                )
+            # Reading by size keeps a false header from unpacking more.
+            return archive.open(member).read(size + 1)
+    except (OSError, KeyError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+        raise damaged(path, error) from error
+
+
+def damaged(path: Path, cause: object) -> ModelError:
+    return ModelError(
+        f"{path.name} is damaged or is not a FieldLens model ({cause}). Get a fresh copy of it."
+    )
 
 
 def _is_for(path: Path, task: str) -> bool:
     # The task opens the card. Reading no further keeps QGIS's start quick.
-    with contextlib.suppress(OSError, KeyError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        return f'"task": {json.dumps(task)}'.encode() in archive.open("card.json").read(_CARD_PEEK_BYTES)
+    with contextlib.suppress(Exception), zipfile.ZipFile(path) as archive:
+        return f'"task": {json.dumps(task)}'.encode() in archive.open(CARD).read(_CARD_PEEK_BYTES)
     return False

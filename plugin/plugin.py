@@ -19,6 +19,7 @@ class FieldLensPlugin:
     def __init__(self, iface: Any) -> None:
         self.iface = iface
         self.provider: FieldLensProvider | None = None
+        self.menu: Any = None
         os.environ.setdefault(HOME_VARIABLE, str(Path(QgsApplication.qgisSettingsDirPath()) / "fieldlens"))
 
     def initProcessing(self) -> None:
@@ -27,9 +28,14 @@ class FieldLensPlugin:
             QgsApplication.processingRegistry().addProvider(self.provider)
 
     def initGui(self) -> None:
+        from ..ui.menu import Menu
+
         self.initProcessing()
+        self.menu = Menu(self.iface)
 
     def unload(self) -> None:
+        if self.menu:
+            self.menu.remove()
         workers.stop_all()
         if self.provider is not None:
             QgsApplication.processingRegistry().removeProvider("fieldlens")

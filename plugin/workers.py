@@ -12,7 +12,7 @@ from typing import Any, Callable
 
 from .. import __version__
 from ..jobs.errors import FieldLensError, SetupError
-from ..jobs.events import Listener, decode
+from ..jobs.events import STOP_REQUEST, Listener, decode
 from ..jobs.home import home
 from ..jobs.job import Job
 from .runtime.process import Child
@@ -29,11 +29,18 @@ class Worker:
         self.child = Child([*command, "serve"], variables)
         self.idle_since: float | None = None
 
-    def run(self, job: Job, listener: Listener, is_cancelled: Callable[[], bool]) -> dict[str, Any]:
+    def run(
+        self, job: Job, listener: Listener, is_cancelled: Callable[[], bool], wants_stop: Callable[[], bool]
+    ) -> dict[str, Any]:
+        def poll() -> bool:
+            if wants_stop():
+                self.child.send(STOP_REQUEST)
+            return is_cancelled()
+
         scratch, last_words, finished = [], deque[str](maxlen=5), False
         try:
             self.child.send(json.dumps({"version": __version__, "job": job.to_json()}))
-            for event in map(decode, filter(None, self.child.lines(is_cancelled))):
+            for event in map(decode, filter(None, self.child.lines(poll))):
                 finished = event.kind in ("result", "error")
                 if event.kind == "result":
                     return event.value
@@ -64,9 +71,13 @@ _lock = threading.Lock()
 
 
 def run_job(
-    job: Job, listener: Listener, is_cancelled: Callable[[], bool], variables: Mapping[str, str] | None = None
+    job: Job,
+    listener: Listener,
+    is_cancelled: Callable[[], bool],
+    variables: Mapping[str, str] | None = None,
+    wants_stop: Callable[[], bool] = lambda: False,
 ) -> dict[str, Any]:
-    """Run a job to its end on the calling thread. Raises FieldLensError, or Cancelled."""
+    """Run a job to its end on the calling thread. ``wants_stop`` ends training early, with a result."""
     from .runtime.installer import Runtime
 
     runtime = Runtime(home(), "training" if job.needs_training() else "inference")
@@ -77,7 +88,7 @@ def run_job(
         )
     worker = _claim(runtime.command, variables or {})
     try:
-        return worker.run(job, listener, is_cancelled)
+        return worker.run(job, listener, is_cancelled, wants_stop)
     finally:
         worker.idle_since = time.monotonic()
 

@@ -9,6 +9,7 @@ import shapely
 from rasterio.windows import Window
 
 from ...jobs.errors import InputError
+from ...jobs.label_map import LABEL_COLUMNS
 from ...jobs.layer import Layer
 from ..run import Run
 from .band import single_band
@@ -18,7 +19,6 @@ from .inputs import is_table
 from .reader import Reader
 from .tables import read_features, read_table, require_column
 
-_LABEL_NAMES = ("label", "class")
 _MOST_PER_POLYGON, _MOST_PER_CLASS, _MOST_CANDIDATES = 200, 20_000, 40_000
 _BLOCKS_PER_SIDE, _STRIP_PIXELS, _CELL = 8, 1 << 20, 256
 
@@ -78,7 +78,7 @@ def read_labels(
     """A label layer's rows, and the label of each as text, which is "" where there is none."""
     frame = read(layer)
     labels = identifiers(
-        frame[require_column(frame, [field] if field else _LABEL_NAMES, layer.title, "LABEL_FIELD")]
+        frame[require_column(frame, [field] if field else LABEL_COLUMNS, layer.title, "LABEL_FIELD")]
     )
     # A corrected FieldLens output serves as labels, and this is no class in it.
     return frame, labels.mask(labels == "unobserved", "")

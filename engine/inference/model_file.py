@@ -1,23 +1,14 @@
-"""The ``.fieldlens`` file: a zip of a JSON card, ONNX networks and safetensors weights.
-
-People e-mail these, so nothing in one is unpickled or extracted to disk.
-"""
+"""The ``.fieldlens`` file: a zip of a JSON card, ONNX networks and safetensors weights."""
 
 import json
 import zipfile
-import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ... import __version__
 from ...jobs.errors import ModelError
-from ...jobs.library import find_model
-
-FORMAT_VERSION = 1
-MAX_BYTES = 4 << 30
-MAX_CARD_BYTES = 16 << 20
-_CARD = "card.json"
+from ...jobs.library import CARD, FORMAT_VERSION, damaged, find_model, read_card, read_member
 
 
 @dataclass(frozen=True)
@@ -70,7 +61,7 @@ class Model:
         return f"{self.card.name} ({self.card.preset}, FieldLens {self.card.made_with})"
 
     def read(self, member: str) -> bytes:
-        return _read(self.path, member, MAX_BYTES)
+        return read_member(self.path, member)
 
 
 def open_model(name: str | None, task: str) -> Model:
@@ -84,36 +75,16 @@ def open_model(name: str | None, task: str) -> Model:
 
 
 def read_model(path: Path) -> Model:
+    stored = read_card(path)
     try:
-        stored = json.loads(_read(path, _CARD, MAX_CARD_BYTES))
-        if stored["format_version"] > FORMAT_VERSION:
-            raise ModelError(f"{path.name} was made by a newer FieldLens. Update the plugin to use it.")
         networks = {name: NetworkCard(**network) for name, network in stored["networks"].items()}
         return Model(path, Card(**{**stored, "networks": networks}))
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+    except TypeError as error:
         raise damaged(path, error) from error
 
 
 def write_model(path: Path, card: Card, members: dict[str, bytes]) -> None:
     with zipfile.ZipFile(path, "w") as archive:
-        for name, content in {_CARD: json.dumps(asdict(card), indent=1).encode(), **members}.items():
+        for name, content in {CARD: json.dumps(asdict(card), indent=1).encode(), **members}.items():
             # A fixed time stamp makes a seeded training run repeatable to the byte.
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-
-
-def damaged(path: Path, cause: object) -> ModelError:
-    return ModelError(
-        f"{path.name} is damaged or is not a FieldLens model ({cause}). Get a fresh copy of it."
-    )
-
-
-def _read(path: Path, member: str, limit: int) -> bytes:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if archive.getinfo(member).file_size > limit:
-                raise ModelError(
-                    f"{path.name} is refused: its {member} exceeds the limit of {limit >> 20} MB."
-                )
-            return archive.read(member)
-    except (OSError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-        raise damaged(path, error) from error

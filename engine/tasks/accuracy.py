@@ -145,8 +145,8 @@ def _sections(
         ),
         Section(
             "Accuracy",
-            "User's accuracy is how often the map is right where it shows a class. Producer's accuracy is how much of "
-            "the true class it found.",
+            "User's accuracy is how often the map is right where it shows a class. Producer's accuracy is how much "
+            "of the true class it found.",
             Table(["Class", "User's, %", "Producer's, %", "F1", "IoU"], scores),
         ),
         Section(

@@ -32,6 +32,9 @@ def compare(
     results: dict[str, Any] = {"METRIC": name}
     for (key, answer), title, drawn in zip(answers.items(), ("New", "Base"), scores.T, strict=False):
         low, high = np.nanquantile(drawn, (0.025, 0.975)).round(4).tolist()
+        if low == high == 1:
+            # Resampling a perfect score shows no doubt, so this is the binomial bound.
+            low = round(0.025 ** (1 / len(members)), 4)
         results |= {key: round(float(metric(truth, answer)), 4), f"{key}_LOW": low, f"{key}_HIGH": high}
         run.log(
             f"{title} model: {name} {results[key]:.3f} ({low:.3f} to {high:.3f}) on {len(members)} held-out {grouping}."

@@ -50,7 +50,8 @@ def test_a_sample_corrects_the_area(water_map, tmp_path):
     outputs = {"table": tmp_path / "t.csv", "report": tmp_path / "r.html"}
     outcome = run(AssessAccuracy(input=water_map, reference=tmp_path / "r.gpkg", **outputs))
     water = pd.read_csv(outcome["TABLE"]).set_index("class").loc["water"]
-    assert abs(water.adjusted_ha - lake()[1][:, :80].sum() / 100) < water.margin_ha < 5
+    # One random sample, so three standard errors.
+    assert abs(water.adjusted_ha - lake()[1][:, :80].sum() / 100) < 1.5 * water.margin_ha < 6
     assert outcome["OVERALL_ACCURACY"] == pytest.approx(
         1 - lake()[1][:, 80:].sum() / lake()[1].size, abs=0.03
     )
@@ -96,5 +97,5 @@ def test_fields_are_sampled_and_assessed_by_area(tmp_path):
     for reference in ("r.gpkg", "r.csv"):
         job = AssessAccuracy(input=fields, reference=tmp_path / reference, label_map="idle=Fallow")
         assert run(job)["OVERALL_ACCURACY"] == pytest.approx(0.25)
-    with pytest.raises(InputError, match='"Idle", which is none of.*LABEL_MAP'):
+    with pytest.raises(InputError, match=r'"Idle", which is none of.*LABEL_MAP'):
         run(AssessAccuracy(input=fields, reference=tmp_path / "r.csv"))

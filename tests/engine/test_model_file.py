@@ -3,9 +3,10 @@ import zipfile
 
 import pytest
 
-from fieldlens.engine.inference.model_file import MAX_CARD_BYTES, open_model
+from fieldlens.engine.inference.model_file import open_model
 from fieldlens.jobs.errors import ModelError
 from fieldlens.jobs.home import RESOURCES
+from fieldlens.jobs.library import MAX_CARD_BYTES
 
 BUNDLED = sorted((RESOURCES / "models").glob("*.fieldlens"))
 

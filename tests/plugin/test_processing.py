@@ -14,6 +14,7 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QDateTime
 
 from fieldlens.jobs.catalog import JOBS
+from fieldlens.ui.job_form import JobForm
 from support import BIN, lake
 from support.qgis_layers import boxes, run_and_load, write_tif
 
@@ -26,6 +27,14 @@ def legend(layer):
 
 def test_every_job_is_in_the_toolbox(plugin):
     assert {algorithm.job_type for algorithm in plugin.provider.algorithms()} == set(JOBS.values())
+
+
+def test_every_dialog_opens_in_a_project_of_rasters(plugin, lake_layer, qgis_iface):
+    for algorithm in plugin.provider.algorithms():
+        assert JobForm(algorithm.job_type, (), qgis_iface).values()
+        for definition in algorithm.parameterDefinitions():
+            if definition.type() == "field":
+                assert algorithm.parameterDefinition(definition.parentLayerParameterName()).type() == "source"
 
 
 def test_outputs_arrive_styled_and_stay_so(lake_layer):

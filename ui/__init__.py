@@ -1,0 +1,1 @@
+"""Dialogs and docks. They hold no logic of their own, and run the Processing algorithms."""
