@@ -24,6 +24,7 @@ class Section:
 
     Attributes:
         new_page: Whether it starts its own sheet in print.
+        html: A further part, from ``templates.render``, which has escaped its values.
     """
 
     heading: str
@@ -31,6 +32,7 @@ class Section:
     table: Table | None = None
     pictures: Sequence[tuple[str, str]] = ()
     new_page: bool = False
+    html: str = ""
 
 
 def write_report(run: Run, headline: str, sections: Sequence[Section], model: Model | None = None) -> None:
