@@ -30,7 +30,7 @@ def assign_classes(
         other_names: The class of any other value that is not a number.
     """
     told, names, codes = parse_label_map(job.label_map), list(job.classes), {}
-    for value in sorted(set(labels), key=lambda text: (not text.isdigit(), text.zfill(12).casefold())):
+    for value in sorted(set(labels), key=lambda text: text.zfill(12) if text.isdigit() else text.casefold()):
         name = (
             told.get(value.casefold())
             or usual_class(value, job.classes)
