@@ -1,0 +1,1 @@
+"""Risk zoning: from layers on any grid and calendar to ranked zones and their reasons."""

@@ -1,0 +1,1 @@
+"""ARFN, the Agricultural Risk Fusion Network, with its Adaptive Fusion Strategy."""

@@ -1,0 +1,1 @@
+"""The bundled drought model, and the measurements in docs/risk.md."""
