@@ -13,7 +13,7 @@ LANDSAT_SCALE, LANDSAT_OFFSET = 2.75e-5, -0.2
 OFFSET_BEGAN = date(2022, 1, 25)
 MODIS_INDEX_FILL = -3000.0
 # With Sentinel-2's offset in the pixels, black is 0.1. Noise and over-correction reach a little below.
-_DARKEST_WITH_OFFSET = 0.08
+_DARKEST_WITH_OFFSET, _DARKEST_MEDIAN_WITH_OFFSET = 0.08, 0.095
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,10 @@ def _unknown(doubt: str) -> Scaling:
 
 
 def has_dark_pixels(reflectance: Samples) -> bool:
-    """Whether some pixels are too dark to hold Sentinel-2's offset. Blue is left out: shadows over-correct it."""
+    """Whether some pixels are too dark to hold Sentinel-2's offset. Of blue, which shadows over-correct, most."""
+    # Dry farmland has no other dark band, and its thin crops would pass for dense ones under the offset.
+    if "blue" in reflectance and np.median(reflectance["blue"]) < _DARKEST_MEDIAN_WITH_OFFSET:
+        return True
     bands = [values for role, values in reflectance.items() if role != "blue" or len(reflectance) == 1]
     return any(np.mean(values < _DARKEST_WITH_OFFSET) > 0.01 for values in bands)
 
