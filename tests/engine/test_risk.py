@@ -179,6 +179,14 @@ def test_a_year_of_z_scores_is_enough_for_a_status(tmp_path):
     assert "status" in outcome["TITLE"]
 
 
+def test_a_source_that_lags_does_not_hold_back_the_status(tmp_path):
+    values = weather()
+    sources = layers(tmp_path, {"precipitation": values["precipitation"], "ndvi": values["ndvi"][:-1]})
+    outcome = zoning(tmp_path, **sources, date=LAST)
+    assert "ends in November 2016" in outcome.warnings
+    assert np.isfinite(read_tif(outcome["SCORE"])).all()
+
+
 def test_bad_input_is_named(tmp_path):
     values = weather()
     rain = layers(tmp_path, {"precipitation": values["precipitation"]})

@@ -123,7 +123,7 @@ class RiskNetwork:
             values = features(
                 self.model.inputs, [history and history.of(block) for history in histories], span
             )
-            seen = values[:, windows[:, -1:], self._seen].any(2)
+            seen = np.asarray(values[:, windows[:, -1:], self._seen].any(2))
             used = np.flatnonzero(seen.any(1))
             for part in np.array_split(used, len(used) * len(span) // rows + 1):
                 if len(part):

@@ -89,6 +89,11 @@ class Question:
         return range(_LEVELS.index("High") if self.breaks else self.high, len(self.legend))
 
     @property
+    def trend_months(self) -> int:
+        """How far back the trend looks. A model of one season compares it with the year before."""
+        return 3 if (self.months[-1] + self.model.lead - 3) % 12 in self.model.calendar else 12
+
+    @property
     def title(self) -> str:
         hazard = self.model.hazard[:1].upper() + self.model.hazard[1:]
         if self.model.steps == 1:

@@ -147,7 +147,7 @@ def _ranking(zones: "ZoneRisk") -> Section:
         shown[_HEADINGS[name]] = [_amount(value) for value in columns[name][order]]
     colours = [question.legend[code].colour for code in zones.verdict.codes[order]]
     text = "The driver is the source whose return to normal would lower the risk most."
-    text += " The trend is the change in the monthly score (0 to 1) over the last three months." * (
+    text += f" The trend is the change in the monthly score (0 to 1) over {question.trend_months} months." * (
         "trend" in columns
     )
     heading = f"The {len(order)} zones at highest risk" if len(order) < len(frame) else "The zones in order"

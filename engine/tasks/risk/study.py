@@ -12,7 +12,7 @@ from ...run import Run
 from .exposure import find_exposures
 from .features import History
 from .indices import drought_indices, has_water_balance, ingredients
-from .months import first_day
+from .months import first_day, month_name, month_of
 from .names import PRECIPITATION
 from .network import RiskModel, RiskNetwork
 from .question import ask
@@ -39,7 +39,7 @@ class Study:
         self.rasters = [variable for variable in self.chosen if variable and variable.bands]
         if self.rasters:
             shared_grid(self.rasters)
-        self.question = ask(job, self.model, shared_period(self.chosen), run)
+        self.question = ask(job, self.model, self._period(run), run)
         run.log(f"{self.question.title}.")
         self.network = RiskNetwork(
             self.model, [bool(variable) for variable in self.chosen], job.device, run.log
@@ -55,6 +55,24 @@ class Study:
             run.log(
                 "There is no SPEI: it needs monthly totals of precipitation, and PET or mean temperature."
             )
+
+    def _period(self, run: Run) -> range | None:
+        """The months that the sources share. DATE may be later, as long as one source reaches it."""
+        period = shared_period(self.chosen)
+        if not (period and self.job.date):
+            return period
+        month = month_of(self.job.date) - self.model.lead
+        ends = {
+            str(v): v.calendar.months[-1]
+            for v in self.chosen
+            if v and v.calendar and not v.calendar.is_yearly
+        }
+        if not period.stop <= month <= max(ends.values(), default=0):
+            return period
+        for name, end in ends.items():
+            if end < month:
+                run.warn(f"{name} ends in {month_name(end)}, so it counts for less or not at all on DATE.")
+        return range(period.start, month + 1)
 
     def histories(self, read: Read) -> list[History | None]:
         return [variable and history_of(variable, read(variable), self.job) for variable in self.chosen]

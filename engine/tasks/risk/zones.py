@@ -19,7 +19,6 @@ from .study import Study
 from .units import Units, on_units
 
 MOST_ZONE_MONTHS = 10_000_000
-_TREND_MONTHS = 3
 
 
 def table_units(study: Study) -> Units:
@@ -61,7 +60,9 @@ class ZoneRisk:
             pd.Series(self.verdict.score).rank(method="min", ascending=False).astype("Int32")
         )
         if study.model.steps > 1:
-            earlier = study.network.assess(histories, question.months[-1:] - _TREND_MONTHS, False, True)
+            earlier = study.network.assess(
+                histories, question.months[-1:] - question.trend_months, False, True
+            )
             self.columns["trend"] = _rounded(scores[:, -1] - score_of(earlier.chances)[:, 0])
         self.columns |= self._indices(question.months[-1:])
         if units.has_polygons:
