@@ -97,7 +97,7 @@ def _categories(
 
 
 def _directions(variables: Sequence[Variable], job: TrainRisk) -> dict[str, int]:
-    directions = {}
+    directions: dict[str, int] = {}
     for name, word in parse_pairs(job.constraints, "CONSTRAINTS", "slope=more").items():
         named = [variable for variable in variables if name in (plain(variable.name), variable.role)]
         if not named or word.lower() not in _DIRECTIONS:

@@ -184,7 +184,8 @@ class Arfn(nn.Module):
     def __init__(self, inputs: Sequence[Input], classes: int, steps: int, config: ArfnConfig) -> None:
         super().__init__()
         self.inputs, self.steps, self.config = list(inputs), steps, config
-        strict, soft = {}, torch.zeros(sum(item.width for item in inputs))
+        strict: dict[int, int] = {}
+        soft = torch.zeros(sum(item.width for item in inputs))
         for item, channels in zip(inputs, value_channels(inputs), strict=True):
             if config.strict_rain and item.direction and item.role in _RAIN_ROLES and steps > 1:
                 strict |= dict.fromkeys(channels, item.direction)

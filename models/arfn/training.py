@@ -201,7 +201,7 @@ def export_arfn(
     if network.zones:
         zones = copy.deepcopy(network.zones).requires_grad_(False)
         for parameter in zones.head.parameters():
-            parameter /= network.temperature
+            parameter.div_(network.temperature)
         state, edges = torch.zeros(3, network.config.width), torch.tensor([[1, 2, 0, 0], [0, 1, 2, 1]])
         examples = {"state": (state, {0: "zones"}), "edges": (edges, {1: "edges"})}
         members[f"{ZONES}.onnx"] = to_onnx(zones, examples, ["shift"])

@@ -17,7 +17,7 @@ from ...engine.tasks.risk.names import plain
 from ...engine.tasks.risk.network import RiskModel, classify, score_of
 from ...engine.tasks.risk.selection import history_of, match, shared_period
 from ...engine.tasks.risk.sources import open_variables
-from ...engine.tasks.risk.study import working_place
+from ...engine.tasks.risk.study import Read, working_place
 from ...engine.tasks.risk.units import Units, on_units
 from ...engine.tasks.risk.variable import Variable
 from ...jobs.errors import InputError
@@ -111,7 +111,7 @@ def _samples(
     codes: np.ndarray,
     inputs: list[Input],
     chosen: list[Variable | None],
-    read: Any,
+    read: Read,
     job: TrainRisk,
     run: Run,
 ) -> tuple[Samples, np.ndarray]:
@@ -129,8 +129,8 @@ def _samples(
         raise InputError(
             "The labelled places, months and variables are over the limit of 2 GB. Use fewer of them."
         )
-    values = features(inputs, [v and history_of(v, read(v), job) for v in chosen], months)
-    seen = values[:, :, [span.start - 2 for span in value_channels(inputs)]].any(2)
+    values = features(inputs, [history_of(v, read(v), job) if v else None for v in chosen], months)
+    seen = np.asarray(values[:, :, [span.start - 2 for span in value_channels(inputs)]].any(2))
     kept[kept] = seen[labels.owners[kept], ends[kept] - months.start]
     if not kept.any():
         raise InputError(

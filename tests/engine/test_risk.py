@@ -177,6 +177,7 @@ def test_a_year_of_z_scores_is_enough_for_a_status(tmp_path):
     assert classes[:, :4].min() >= 3
     assert classes[:, 4:].max() == 0
     assert "status" in outcome["TITLE"]
+    assert "From one variable" in outcome.warnings
 
 
 def test_a_source_that_lags_does_not_hold_back_the_status(tmp_path):

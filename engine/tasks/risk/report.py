@@ -97,7 +97,7 @@ def _levels(legend: Legend, totals: Totals, unit: str | None) -> Table:
             f"Area ({unit_label(name)})": totals[AREA] / size for name, size in area_units(unit).items()
         }
     columns |= {_HEADINGS[name]: totals[name] for name in (CROPLAND_HA, PEOPLE) if name in totals}
-    entries = [
+    entries: list[tuple[str, int | slice]] = [
         *((entry.name, entry.code) for entry in legend),
         ("Unobserved", UNOBSERVED),
         ("Total", slice(None)),
@@ -195,7 +195,7 @@ def _zone_picture(zones: "ZoneRisk", legend: Legend) -> str:
     palette[: len(legend), :3] = [entry.rgb for entry in legend]
     pixels = np.where(owners[..., None] > 0, palette[zones.verdict.codes[owners - 1]], 0).astype(np.uint8)
     # Borders are drawn where they leave the fill visible.
-    border = (owners != np.roll(owners, 1, 0)) | (owners != np.roll(owners, 1, 1))
+    border = (np.diff(owners, axis=0, prepend=0) != 0) | (np.diff(owners, axis=1, prepend=0) != 0)
     if border.sum() < 0.25 * np.count_nonzero(owners):
         pixels[border] = 90, 90, 90, 255
     buffer = io.BytesIO()

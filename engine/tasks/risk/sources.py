@@ -37,7 +37,8 @@ def open_variables(job: RiskInputs, run: Run) -> list[Variable]:
         raise InputError(
             "There is no source. Give at least one of CLIMATE, SOIL, VEGETATION, CROP and PRESSURE."
         )
-    told, known = parse_pairs(job.variables, "VARIABLES", "RR=precipitation"), set()
+    told = parse_pairs(job.variables, "VARIABLES", "RR=precipitation")
+    known: set[str] = set()
 
     def name_it(name: str, layer: str) -> Meaning:
         """``layer`` is its layer's name where that holds no other variable."""

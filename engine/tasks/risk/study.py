@@ -13,7 +13,7 @@ from .exposure import find_exposures
 from .features import History
 from .indices import drought_indices, has_water_balance, ingredients
 from .months import first_day, month_name, month_of
-from .names import PRECIPITATION
+from .names import PRECIPITATION, TEMPERATURE
 from .network import RiskModel, RiskNetwork
 from .question import ask
 from .selection import history_of, match, no_shared_place, shared_period
@@ -36,6 +36,7 @@ class Study:
         run.log(f"Model: {self.model.file.title}.")
         self.variables = open_variables(job, run)
         self.chosen = match(self.model.inputs, self.variables, job, run)
+        _warn_if_alone(self.model, self.chosen, run)
         self.rasters = [variable for variable in self.chosen if variable and variable.bands]
         if self.rasters:
             shared_grid(self.rasters)
@@ -75,7 +76,7 @@ class Study:
         return range(period.start, month + 1)
 
     def histories(self, read: Read) -> list[History | None]:
-        return [variable and history_of(variable, read(variable), self.job) for variable in self.chosen]
+        return [history_of(v, read(v), self.job) if v else None for v in self.chosen]
 
     def indices(self, read: Read, latitudes: np.ndarray | None, months: np.ndarray) -> dict[str, np.ndarray]:
         found = {
@@ -83,6 +84,20 @@ class Study:
             for role, variable in self.for_indices.items()
         }
         return drought_indices(found, latitudes, self._with_spei, self.job.index_months, months)
+
+
+def _warn_if_alone(model: RiskModel, chosen: Sequence[Variable | None], run: Run) -> None:
+    given = [item.role for item, variable in zip(model.inputs, chosen, strict=True) if variable]
+    if model.hazard != "drought" or len(given) > 1 or len(chosen) == 1:
+        return
+    if given == [TEMPERATURE]:
+        run.warn(
+            "Air temperature alone says almost nothing about drought. Add precipitation before using this map."
+        )
+    else:
+        run.warn(
+            "From one variable the model understates the worst droughts. Add NDVI, soil moisture or weather."
+        )
 
 
 def shared_grid(rasters: Sequence[Variable]) -> Grid:

@@ -98,7 +98,8 @@ class Units:
         placed = shapely.transform(
             self.shapes(grid.crs.to_wkt()), lambda xy: np.column_stack(grid.positions(*xy.T)[::-1])
         )
-        polygons = np.where(shapely.area(placed) > 0, placed, None)
+        polygons = placed.copy()
+        polygons[~(shapely.area(placed) > 0)] = None
         small = (Spans(polygons, grid).counts == 0) & shapely.is_geometry(placed) & ~shapely.is_empty(placed)
         left, top = np.floor(shapely.get_coordinates(shapely.point_on_surface(placed[small]))).T
         polygons[small] = shapely.box(left, top, left + 1, top + 1)

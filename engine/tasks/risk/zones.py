@@ -90,7 +90,9 @@ class ZoneRisk:
         if not self.study.for_indices:
             return {}
         given = None if self.units.has_shapes else with_role(self.study.variables, LATITUDE)
-        latitudes = self.units.centres[1] if self.units.has_shapes else given and self._read(given)[0]
+        latitudes = (
+            self.units.centres[1] if self.units.has_shapes else self._read(given)[0] if given else None
+        )
         found = self.study.indices(self._read, latitudes, months)
         return {name: values.T.ravel().astype(float).round(2) for name, values in found.items()}
 

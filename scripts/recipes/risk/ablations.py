@@ -16,7 +16,7 @@ VARIANTS = {
     "Transformer": ArfnConfig(temporal="transformer"),
     "rain by penalty alone": ArfnConfig(strict_rain=False),
 }
-_BATCHES, _HIGH = 200, 3
+_BATCHES, _HIGH = 150, 3
 
 
 def zoning(found: Answers) -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -88,7 +89,7 @@ def maize(folder: Path) -> dict[str, dict[str, float]]:
     months = ((losses.year.to_numpy() - 1971) * 12 + HARVEST - 12)[:, None] + np.arange(12)
     planes = [own[months, unit] for own in (rain.values, heat.values, anomalies(rain), anomalies(heat))]
     table = np.hstack([*planes, soil.to_numpy()[unit[:, 0]]])
-    model = LGBMClassifier(n_estimators=60, num_leaves=15, reg_lambda=5, n_jobs=1, verbose=-1)
+    model: Any = LGBMClassifier(n_estimators=60, num_leaves=15, reg_lambda=5, n_jobs=1, verbose=-1)
     chances = model.fit(table[early], truth[early]).predict_proba(table[~early])
     cuts = fit_cuts(model.predict_proba(table[early]), truth[early])
     return {

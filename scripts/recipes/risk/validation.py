@@ -1,6 +1,7 @@
 """Scores on years that the scored network never saw, beside LightGBM on the same folds."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -68,7 +69,9 @@ def lightgbm(region: Region) -> dict[str, dict[str, float]]:
             thinned(region.samples[~np.isin(region.years, years)], _BASELINE_ROWS),
             held_out(region, years),
         )
-        model = LGBMClassifier(n_estimators=60, num_leaves=15, max_bin=63, reg_lambda=5, n_jobs=1, verbose=-1)
+        model: Any = LGBMClassifier(
+            n_estimators=60, num_leaves=15, max_bin=63, reg_lambda=5, n_jobs=1, verbose=-1
+        )
         model.fit(table(taught), taught.labels)
         chances, cuts = (
             model.predict_proba(table(tested)),
