@@ -23,7 +23,7 @@ from ..scripts.recipes.crop_stage import validation
 from ..scripts.recipes.crop_stage.sources import FOLDS
 from ..scripts.recipes.crop_stage.training import mixed_batch, pretrain, simulated, tune
 
-FIRST_STEPS, LATER_STEPS = 800, 250
+FIRST_STEPS, LATER_STEPS = 500, 150
 Scores = dict[str, dict[str, float]]
 COLUMNS = ("corn and soy", "corn and soy, on the parcel graph", "wheat", "wheat, crop type given")
 

@@ -11,7 +11,7 @@ from ..inference.model_file import Model, damaged
 from ..inference.session import Feed, Session
 
 NETWORK = "series"
-_CPU_BLOCK_PIXELS, _GPU_BLOCK_PIXELS, _PAPER_BLOCK_PIXELS = 56**2, 384**2, 32**2
+_CPU_BLOCK_PIXELS, _GPU_BLOCK_PIXELS, _PAPER_BLOCK_PIXELS = 80**2, 384**2, 32**2
 
 
 def extremes(values: np.ndarray) -> np.ndarray:
@@ -97,7 +97,7 @@ class CropNetwork:
         return {"values": values[kept], "age_days": age_days[kept].astype(np.float32)}
 
     def _usable(self, dated: Feed) -> np.ndarray:
-        clear = np.isfinite(dated["values"]).any(1)
+        clear = np.asarray(np.isfinite(dated["values"]).any(1))
         enough = clear.sum(0, dtype=np.int16) >= self.least_views
         return enough & clear[dated["age_days"] <= self.stale_days].any(0)
 

@@ -63,7 +63,7 @@ def map_stage(job: CropStage, run: Run) -> dict[str, Any]:
         codes = _write_fields(crops.answer(series, hints), hints, job, run)
         unobserved = LegendEntry(UNOBSERVED, "Unobserved", UNOBSERVED_COLOUR)
         sections.append(count_section((*_FULL_LEGEND, unobserved), codes))
-        shares = np.bincount(codes, minlength=NO_CYCLE)[:NO_CYCLE]
+        shares = np.bincount(codes, minlength=NO_CYCLE)[:NO_CYCLE].astype(float)
     crops.check_familiarity()
     if job.report:
         headline = _headline(day, shares, "the cropped fields" if series else "the cropland")

@@ -191,7 +191,8 @@ def _from_table(
     assert series
     days = series.days * (series.days <= (job.date or date.max).toordinal())
     shifts = np.where(days.any(0), day.toordinal() - season.ends(days), 0)
-    names, auxiliary = [], None
+    names: list[str] = []
+    auxiliary = None
     if job.auxiliary:
         names, values = read_auxiliary_tables(job.auxiliary, series.units.index.to_series(), job)
         auxiliary = season.standardised(names, values)

@@ -118,7 +118,7 @@ def _report(
     headline, lines = f"There is no forecast for {day}.", []
     if known.size:
         (mean, lower, upper), middle = known.mean(1), np.median(known, 1)
-        headline = f"The mean forecast for {day} is NDVI {mean:.2f}, with a 90% interval of {lower:.2f} to {upper:.2f}."
+        headline = f"On average, NDVI on {day} is forecast at {mean:.2f}, with bounds of {lower:.2f} and {upper:.2f}."
         lines = [Line("Forecast and its interval", [day] * 3, middle[[1, 0, 2]], "#d55e00")]
     rows = [[entry.name, f"{np.mean(codes == entry.code):.1%}"] for entry in _LEGEND]
     header = ["NDVI", "Share of fields or ids" if crops.units else "Share of the area"]

@@ -25,7 +25,8 @@ def _touching(shapes: np.ndarray) -> np.ndarray:
     import shapely
 
     # Points that share a place would link all to all, and they are not parcels.
-    shapes = np.where(shapely.area(shapes) > 0, shapes, None)
+    shapes = shapes.copy()
+    shapes[~(shapely.area(shapes) > 0)] = None
     edges = shapely.STRtree(shapes).query(shapes, "intersects")
     return edges[:, edges[0] != edges[1]]
 

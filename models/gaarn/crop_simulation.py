@@ -197,7 +197,7 @@ def observe(
     step = random.choice([1, 1, 2, 3, 5, 5, 5, 8, 10, 16, 30], count)
     wait = np.where(random.random(count) < 0.1, longest_wait, step + 8)
     last = newest + np.where(random.random(count) < 0.6, 0, random.integers(0, wait))
-    oldest = random.integers(15, len(clean) * 1.3, count) if oldest is None else oldest
+    oldest = random.integers(15, int(len(clean) * 1.3), count) if oldest is None else oldest
     first = np.maximum(last + 2 * step, oldest)
     cloudy = random.uniform(-0.3, 0.7, count) * np.where(step > 10, 0.4, 1)
     age, unit = np.nonzero(
@@ -205,7 +205,7 @@ def observe(
     )
     clear = (random.random(len(age)) > cloudy[unit]) | (age == last[unit])
     age, unit = age[clear], unit[clear]
-    noise, haze = (random.uniform(-top / 3, top, count).clip(0) * noisy for top in (0.035, 0.1))
+    noise, haze = (np.maximum(random.uniform(-top / 3, top, count), 0) * noisy for top in (0.035, 0.1))
     dips = (random.random(len(age)) < haze[unit]) * random.uniform(0.1, 0.8, len(age))
     values = np.full_like(clean, np.nan)
     values[age, unit] = clean[age, unit] * (1 - dips) + random.standard_normal(len(age)) * noise[unit]

@@ -10,10 +10,11 @@ import pandas as pd
 import torch
 
 from ...engine.imagery.columns import identifiers
+from ...engine.imagery.inputs import is_table
 from ...engine.imagery.labelled_series import LabelledSeries, labelled_series
 from ...engine.imagery.long_table import ID_NAMES
 from ...engine.imagery.series import Series
-from ...engine.imagery.tables import require_column
+from ...engine.imagery.tables import read_table, require_column
 from ...engine.imagery.unit_series import UnitSeries
 from ...engine.inference.model_file import Card, Model, write_model
 from ...engine.run import Run
@@ -32,6 +33,13 @@ from ..training.splits import macro_f1
 BATCH, MOST_HELD = 128, 4000
 
 
+def joins_fields(job: TrainCropStage | TrainLandCover) -> bool:
+    """Whether LABELS name the FIELDS by id. Labels with places of their own may number them otherwise."""
+    if not job.fields or not is_table(job.labels):
+        return False
+    return job.labels == job.fields or not hasattr(read_table(job.labels), "crs")
+
+
 def read_labelled(
     source: Series | UnitSeries,
     job: TrainCropStage | TrainLandCover,
@@ -39,8 +47,8 @@ def read_labelled(
     random: np.random.Generator,
     run: Run,
 ) -> LabelledSeries:
-    """The series under each label. With rasters and FIELDS, labels are joined to the fields by id."""
-    if isinstance(source, Series) and job.fields:
+    """The series under each label."""
+    if isinstance(source, Series) and job.fields and joins_fields(job):
         series = RasterPass(source, bands, job, run).field_series()
         column = require_column(
             series.units, [job.id_field] if job.id_field else ID_NAMES, job.fields.title, "ID_FIELD"

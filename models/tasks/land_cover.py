@@ -31,7 +31,7 @@ from ..gaarn.series_training import Samples, with_neighbours
 from ..training.classes import assign_classes, check_classes
 from ..training.loop import Schedule
 from ..training.splits import hold_out
-from .crop_samples import BATCH, MOST_HELD, fit_classes, read_labelled, save, starting_network
+from .crop_samples import BATCH, MOST_HELD, fit_classes, joins_fields, read_labelled, save, starting_network
 
 _LOOKBACK_DAYS = 365
 
@@ -119,7 +119,7 @@ def _auxiliary(
         left_out = [name.casefold() for name in (job.label_field or "class", "label", "class_code")]
         return read_auxiliary_tables(job.auxiliary, identifiers(units[column]), job, left_out)
     layers = AuxiliaryRasters(job.auxiliary, source.reader, run)
-    if job.fields:
+    if job.fields and joins_fields(job):
         rasters = RasterPass(source.only(source.dates[0].__eq__), found.series.bands, job, run, layers)
         means, frame = rasters.field_auxiliary(), rasters.field_series().units
         assert means is not None

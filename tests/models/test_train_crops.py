@@ -73,7 +73,9 @@ def test_bbch_ratings_of_the_same_plots_move_the_stages(tmp_path):
     series = write_tif(tmp_path / "series.tif", farmland()[:, :, :10].repeat(4, 2), band_names())
     dates = [str(day(number)) for number in np.repeat(list(ratings), 20)]
     labels = plots(tmp_path / "plots.gpkg", bbch=np.repeat(list(ratings.values()), 20), date=dates)
-    trained = run(TrainCropStage(inputs=series, labels=labels, epochs=5, output=tmp_path / "m.fieldlens"))
+    # Labels that have places are not joined to FIELDS by id.
+    settings = {"labels": labels, "fields": plots(tmp_path / "fields.gpkg", id=range(3)), "epochs": 5}
+    trained = run(TrainCropStage(inputs=series, output=tmp_path / "m.fieldlens", **settings))
     assert trained["SCORE"] > trained["BASE_SCORE"]
     assert "development 320 in 20 places" in trained.log
     result = run(CropStage(inputs=series, date=day(132), model=trained["OUTPUT"], output=tmp_path / "s.tif"))

@@ -36,8 +36,10 @@ def test_crop_stage_arrives_styled_and_animated(inputs):
     assert labels_of(layers["Crop stage"]) == ["Early", "Development", "Full canopy", "Senescent"]
     assert colours_of(layers["Crop stage by field"])[::15] == ["#00694d", "#999999"]
     moment = QDateTime.fromString(f"{day(14)}T00:00:00", "yyyy-MM-ddThh:mm:ss")
+    assert layers["Crop stage at every date"].temporalProperties().isActive()
+    # QGIS switches temporal control off when it opens a GeoTIFF, but keeps the ranges.
     for layer in (layers["Crop stage at every date"], QgsRasterLayer(results["SERIES_OUTPUT"])):
-        assert layer.temporalProperties().isActive()
+        layer.temporalProperties().setIsActive(True)
         assert layer.temporalProperties().bandForTemporalRange(layer, QgsDateTimeRange(moment, moment)) == 3
 
 

@@ -55,7 +55,9 @@ def cube(name: str) -> Cube:
 def real_patch(source: Cube, last: int, side: int, random: np.random.Generator) -> Samples:
     """A square of pixels before a random date up to ``last``, with its history sometimes cut or thinned."""
     top, left = (random.integers(size - side + 1) for size in source.ndvi.shape[1:])
-    patch = source.samples(random.integers(4, last + 1), slice(top, top + side), slice(left, left + side))
+    patch = source.samples(
+        int(random.integers(4, last + 1)), slice(top, top + side), slice(left, left + side)
+    )
     if random.random() < 0.2:
         patch.values[random.integers(70, LOOKBACK) :] = np.nan
     if random.random() < 0.15:
