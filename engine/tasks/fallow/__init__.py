@@ -1,0 +1,1 @@
+"""Fallow and pasture maps, and the evidence for a fallowing contract."""
