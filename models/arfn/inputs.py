@@ -70,7 +70,7 @@ def _number(
     inner = values.clip(*np.quantile(values, (0.005, 0.995)))
     level = float(inner.mean()), float(inner.std() or values.std())
     has_normal = variable.days and (variable.is_anomaly or normal_months(variable, job) >= 12 * LEAST_YEARS)
-    return [(replace(item, level=level, scales=SCALES[:5] if has_normal else ()), variable)]
+    return [(replace(item, level=level, scales=SCALES[:4] if has_normal else ()), variable)]
 
 
 def _categories(

@@ -67,12 +67,16 @@ def train_risk(job: TrainRisk, run: Run) -> dict[str, Any]:
     cuts = fit_cuts(predict(network, taught).softmax(1).numpy(), taught.labels)
     old = (predict(before, tested).softmax(1).numpy(), base.cuts) if before and base else None
     results = _scores(tested.labels, groups[held], chances, cuts, old, run)
+    cuts = _finish(network, samples, job, random)
     months = range(12) if labels.months is None else sorted(set((labels.months % 12).tolist()))
     hazard = job.hazard or (base.hazard if base else plain(labels.column))
     statistics = {"cuts": cuts, "lead": job.lead, "calendar": list(months), "hazard": hazard}
     networks, members = export_arfn(network, classes, statistics)
     own = {"name": job.labels.title, "labels": "the user's", "credit": "", "licence": ""}
-    scores = {"method": f"On {method}, which also chose the epoch and the calibration.", **results}
+    scores = {
+        "method": f"On {method}, which also chose the epoch, before a last pass over all labels.",
+        **results,
+    }
     credits = [own, *(base.file.card.training_data if base else [])]
     preset = "fast" if network.config.width == ArfnConfig.width else "paper"
     card = Card("risk", run.outputs.target("output").stem, preset, networks, credits, scores)
@@ -204,15 +208,27 @@ def _fit(
 
     network.to(choose_device(job.device, run.log))
     rate = 0.001 if is_tuned or job.preset == "paper" else 0.01
-    steps = int(np.clip(len(taught.labels) // 200, 8, 40))
     fit_arfn(
         network,
         batches(taught, network, random),
-        Schedule(job.epochs, steps, rate, 0.05, 10),
+        Schedule(job.epochs, _steps(taught), rate, 0.05, 10),
         score,
         run.emit,
     )
     network.temperature.fill_(fit_temperature(predict(network, scored), truth))
+
+
+def _finish(network: Arfn, samples: Samples, job: TrainRisk, random: np.random.Generator) -> list[float]:
+    """Learn briefly from the held-out labels too, since the latest years matter most. Returns the new cuts."""
+    temperature = network.temperature.item()
+    schedule = Schedule(min(job.epochs, 4), _steps(samples), 0.003 if job.preset == "fast" else 0.0003, 0.05)
+    fit_arfn(network, batches(samples, network, random), schedule)
+    network.temperature.fill_(temperature)
+    return fit_cuts(predict(network, samples).softmax(1).numpy(), samples.labels)
+
+
+def _steps(samples: Samples) -> int:
+    return int(np.clip(len(samples.labels) // 200, 8, 40))
 
 
 def _scores(
