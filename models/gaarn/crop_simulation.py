@@ -197,8 +197,8 @@ def observe(
     step = random.choice([1, 1, 2, 3, 5, 5, 5, 8, 10, 16, 30], count)
     wait = np.where(random.random(count) < 0.1, longest_wait, step + 8)
     last = newest + np.where(random.random(count) < 0.6, 0, random.integers(0, wait))
-    oldest = random.integers(15, int(len(clean) * 1.3), count) if oldest is None else oldest
-    first = np.maximum(last + 2 * step, oldest)
+    starts = random.integers(15, int(len(clean) * 1.3), count) if oldest is None else oldest
+    first = np.maximum(last + 2 * step, starts)
     cloudy = random.uniform(-0.3, 0.7, count) * np.where(step > 10, 0.4, 1)
     age, unit = np.nonzero(
         (ages >= last) & (ages <= first) & ((ages - last.astype("i2")) % step.astype("i2") == 0)

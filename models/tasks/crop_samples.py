@@ -31,6 +31,7 @@ from ..training.loop import Schedule, choose_device
 from ..training.splits import macro_f1
 
 BATCH, MOST_HELD = 128, 4000
+CLASS_METHOD = "macro F1 on held-out fields or blocks, which also chose the epoch"
 
 
 def joins_fields(job: TrainCropStage | TrainLandCover) -> bool:

@@ -32,7 +32,7 @@ from ..gaarn.series_training import Samples, joined, with_neighbours
 from ..training.classes import assign_classes, check_classes
 from ..training.loop import Schedule
 from ..training.splits import hold_out
-from .crop_samples import BATCH, MOST_HELD, fit_classes, read_labelled, save, starting_network
+from .crop_samples import BATCH, CLASS_METHOD, MOST_HELD, fit_classes, read_labelled, save, starting_network
 
 _SYNONYMS = {"bare": "early", "mature": "full canopy", "harvested": "senescent", "senescence": "senescent"}
 _REPLAYED = 40
@@ -81,9 +81,8 @@ def train_crop_stage(job: TrainCropStage, run: Run) -> dict[str, Any]:
     results = fit_classes(
         (network, base), next_batch, (samples(tested), found.groups[tested]), decide, schedule, run
     )
-    scores = {"method": "macro F1 on held-out fields or blocks, which also chose the epoch", **results}
     statistics = describe(joined([samples(units[:2000]), stage_samples(pool, 2000, random)]))
-    save(run, network, (["ndvi or evi"], CLASSES), statistics, model, scores)
+    save(run, network, (["ndvi or evi"], CLASSES), statistics, model, {"method": CLASS_METHOD, **results})
     return results
 
 

@@ -25,13 +25,22 @@ from ...engine.tasks.land_cover import Season, months_of, require_bands
 from ...engine.tasks.stages import best_class
 from ...jobs.crops import TrainLandCover
 from ...jobs.errors import InputError, ModelError
-from ..gaarn.series import land_cover_config
+from ..gaarn.series import SeriesNetwork, land_cover_config
 from ..gaarn.series_export import describe
 from ..gaarn.series_training import Samples, with_neighbours
 from ..training.classes import assign_classes, check_classes
 from ..training.loop import Schedule
 from ..training.splits import hold_out
-from .crop_samples import BATCH, MOST_HELD, fit_classes, joins_fields, read_labelled, save, starting_network
+from .crop_samples import (
+    BATCH,
+    CLASS_METHOD,
+    MOST_HELD,
+    fit_classes,
+    joins_fields,
+    read_labelled,
+    save,
+    starting_network,
+)
 
 _LOOKBACK_DAYS = 365
 
@@ -40,8 +49,7 @@ def train_land_cover(job: TrainLandCover, run: Run) -> dict[str, Any]:
     random = np.random.default_rng(job.seed)
     model = None if job.base_model in (None, "none") else open_model(job.base_model, "land-cover")
     source = open_inputs(job, run)
-    bands = model.card.networks[NETWORK].inputs if model else _bands(source)
-    require_bands(source, bands, run)
+    bands = _bands(source, model, run)
     found = read_labelled(source, job, bands, random, run)
     series = only_bands(found.series, bands)
     series = replace(series, days=series.days * (series.days <= (job.date or date.max).toordinal()))
@@ -66,23 +74,15 @@ def train_land_cover(job: TrainLandCover, run: Run) -> dict[str, Any]:
     network, base, rate = starting_network(
         land_cover_config(len(bands), len(classes), len(auxiliary)), model, job, run
     )
-    low, high = np.nanquantile(series.values[..., units[:5000]], (0.01, 0.99), (0, 2))[..., None]
-    span = np.nan_to_num(high - low).clip(1e-3).astype(np.float32)
-    network.low.copy_(base.low if base else torch.as_tensor(np.nan_to_num(low)))
-    network.span.copy_(base.span if base else torch.as_tensor(span))
+    if not base or network.config != base.config:
+        _set_scale(network, series.values[..., units[:5000]])
     weights = np.bincount(codes[units[~held]])[codes[units[~held]]] ** -0.5
 
     def next_batch() -> Samples:
-        """Another year's season is some days earlier or later, and has other clouds."""
         batch = samples(
             random.choice(units[~held], BATCH, p=weights / weights.sum()), random.integers(-8, 9, BATCH)
         )
-        cloudy = random.random((len(batch.values), 1, BATCH), np.float32) < random.uniform(-0.3, 0.4, BATCH)
-        np.copyto(
-            batch.values, np.nan, where=cloudy & (np.isfinite(batch.values).any(1) & ~cloudy[:, 0]).any(0)
-        )
-        batch.auxiliary[...] *= random.random(batch.auxiliary.shape) < 0.8
-        return with_neighbours(batch, random, span / 50)
+        return with_neighbours(_with_gaps(batch, random), random, network.span.cpu().numpy() / 50)
 
     tested = units[held][:MOST_HELD]
     held_out, schedule = (
@@ -92,16 +92,33 @@ def train_land_cover(job: TrainLandCover, run: Run) -> dict[str, Any]:
     results = fit_classes(
         (network, base), next_batch, held_out, lambda logits: best_class(logits)[0], schedule, run
     )
-    scores = {"method": "macro F1 on held-out fields or blocks, which also chose the epoch", **results}
     statistics = {**describe(samples(units[:3000])), "season": asdict(season)}
-    save(run, network, (bands, classes), statistics, model, scores)
+    save(run, network, (bands, classes), statistics, model, {"method": CLASS_METHOD, **results})
     return results
 
 
-def _bands(source: Series | UnitSeries) -> list[str]:
-    """Every band and one index, which comes first since the report charts it."""
+def _set_scale(network: SeriesNetwork, values: np.ndarray) -> None:
+    low, high = np.nan_to_num(np.nanquantile(values, (0.01, 0.99), (0, 2)))[..., None]
+    network.low.copy_(torch.as_tensor(low))
+    network.span.copy_(torch.as_tensor(high - low).clamp(min=1e-3))
+
+
+def _with_gaps(batch: Samples, random: np.random.Generator) -> Samples:
+    """Hide dates and auxiliary values at random, but never all the dates of a unit."""
+    chances = random.random((len(batch.values), 1, len(batch)), np.float32)
+    cloudy = chances < random.uniform(-0.3, 0.4, len(batch))
+    cloudy &= (np.isfinite(batch.values) & ~cloudy).any((0, 1))
+    auxiliary = batch.auxiliary * (random.random(batch.auxiliary.shape) < 0.8)
+    return Samples(np.where(cloudy, np.float32("nan"), batch.values), batch.targets, auxiliary)
+
+
+def _bands(source: Series | UnitSeries, model: Model | None, run: Run) -> list[str]:
+    """Those of the base model, or else every band and one index, which comes first since the report charts it."""
     index = [name for name in ("ndvi", "evi") if name in source.bands][:1]
-    return [*index, *(band for band in source.bands if band not in ("ndvi", "evi"))]
+    own = [*index, *(band for band in source.bands if band not in ("ndvi", "evi"))]
+    bands = model.card.networks[NETWORK].inputs if model else own
+    require_bands(source, bands, run)
+    return bands
 
 
 def _auxiliary(

@@ -46,13 +46,7 @@ def train_forecast(job: TrainNdviForecast, run: Run) -> dict[str, Any]:
         return Samples(values, series.values[rows[chosen], 0, units[chosen]], np.zeros((0, len(chosen))))
 
     def next_batch() -> Samples:
-        batch = samples(random.choice(earlier, BATCH))
-        # Hiding the latest weeks teaches the longer horizons.
-        hidden = random.integers(LONGEST_HORIZON_DAYS, size=BATCH) * (random.random(BATCH) < 0.25)
-        ages = np.arange(len(batch.values))[:, None]
-        hidden *= (np.isfinite(batch.values[:, 0]) & (ages >= hidden)).any(0)
-        batch.values[:, 0][ages < hidden] = np.nan
-        return with_neighbours(batch, random)
+        return with_neighbours(_further_ahead(samples(random.choice(earlier, BATCH)), random), random)
 
     network, base, rate = starting_network(FORECAST, model, job, run)
     earlier, later = np.flatnonzero(~held), np.flatnonzero(held)[:MOST_HELD]
@@ -104,6 +98,15 @@ def _targets(series: UnitSeries, random: np.random.Generator) -> tuple[np.ndarra
     possible[:LEAST_VIEWS] = False
     rows, units = random.permutation(np.argwhere(possible)).T
     return rows, units
+
+
+def _further_ahead(batch: Samples, random: np.random.Generator) -> Samples:
+    """Hide the latest weeks of some units, which teaches the longer horizons."""
+    hidden = random.integers(LONGEST_HORIZON_DAYS, size=len(batch)) * (random.random(len(batch)) < 0.25)
+    ages = np.arange(len(batch.values))[:, None]
+    hidden *= (np.isfinite(batch.values[:, 0]) & (ages >= hidden)).any(0)
+    batch.values[:, 0][ages < hidden] = np.nan
+    return batch
 
 
 def _explained(truth: np.ndarray, forecast: np.ndarray) -> float:
