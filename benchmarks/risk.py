@@ -42,7 +42,9 @@ def five_sources() -> dict[str, object]:
         pd.DataFrame({**places, "date": "2021-12-01", "class": risk}).to_csv(
             folder / "labels.csv", index=False
         )
-        command = command_line("train risk", **layers, labels=folder / "labels.csv", epochs=3, output=model)
+        command = command_line(
+            "train --task risk", **layers, labels=folder / "labels.csv", epochs=3, output=model
+        )
         subprocess.run(list(map(str, command)), check=True, capture_output=True)
     return {**layers, "model": model}
 
