@@ -88,7 +88,9 @@ def definitions(
         definition.setParentLayerParameterName(str(parameter.of).upper())
     if kind is not Kind.MODEL:
         return [definition]
-    definition.setMetadata({"widget_wrapper": {"value_hints": model_names(str(parameter.of))}})
+    names = model_names(str(parameter.of))
+    definition.setDefaultValue(parameter.of if parameter.of in names else None)
+    definition.setMetadata({"widget_wrapper": {"value_hints": names + ["none"] * (name == "BASE_MODEL")}})
     file = QgsProcessingParameterFile(
         f"{name}_FILE", translate(f"{parameter.label} file"), fileFilter=_MODEL_FILES
     )

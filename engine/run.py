@@ -30,6 +30,10 @@ class Run:
         self.warnings: list[str] = []
         self._last_progress = 0.0
 
+    def __reduce__(self) -> tuple[type, tuple[Job]]:
+        """A copy on a cluster knows the job, and has no listener or outputs."""
+        return Run, (self.job,)
+
     def log(self, text: str) -> None:
         self.notes.append(text)
         self.emit(Event("info", text))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from .layer import Layer
-from .parameters import Parameter
+from .parameters import Kind, Parameter
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,10 @@ class Job:
 
     @classmethod
     def parameters(cls) -> dict[str, Parameter]:
-        """In the order shown to users: the job's own inputs, the shared ones, advanced ones, outputs."""
+        """In the order shown to users: the job's own inputs, the shared ones, advanced ones, outputs.
+
+        A column follows its layer.
+        """
         found = {field.name: field.metadata["parameter"] for field in dataclasses.fields(cls)}
         names = list(
             dict.fromkeys(
@@ -54,6 +57,11 @@ class Job:
         names.sort(
             key=lambda name: (found[name].kind.is_output, found[name].advanced, not found[name].required)
         )
+        for name in reversed(
+            [name for name in names if found[name].kind is Kind.COLUMN and not found[name].advanced]
+        ):
+            names.remove(name)
+            names.insert(names.index(found[name].of) + 1, name)
         return {name: found[name] for name in names}
 
     def layers(self) -> list[Layer]:

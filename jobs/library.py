@@ -85,10 +85,12 @@ def read_member(path: Path, member: str, limit: int = MAX_BYTES) -> bytes:
     try:
         with zipfile.ZipFile(path) as archive:
             size = archive.getinfo(member).file_size
-            if size > limit or sum(info.file_size for info in archive.infolist()) > MAX_BYTES:
-                raise ModelError(
-                    f"{path.name} is refused: it exceeds the limit of {(limit if size > limit else MAX_BYTES) >> 20} MB."
-                )
+            for found, most in (
+                (size, limit),
+                (sum(info.file_size for info in archive.infolist()), MAX_BYTES),
+            ):
+                if found > most:
+                    raise ModelError(f"{path.name} is refused: it exceeds the limit of {most >> 20} MB.")
             # Reading by size keeps a false header from unpacking more.
             return archive.open(member).read(size + 1)
     except (OSError, KeyError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error) as error:

@@ -125,6 +125,19 @@ class DeviceOptions(Job):
 
 
 @dataclass(frozen=True)
+class InferenceOptions(DeviceOptions):
+    """Where the tiles of a map are computed."""
+
+    scheduler: str | None = parameter(
+        Kind.TEXT,
+        "Dask scheduler",
+        "The address of a cluster on a trusted network, such as tcp://host:8786. Its workers need FieldLens, "
+        "and the inputs under the same paths.",
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True)
 class ReportOptions(Job):
     """The report, and the unit of its areas."""
 

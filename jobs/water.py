@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 from .layer import Layer
 from .parameters import Kind, parameter
 from .shared import (
-    DeviceOptions,
     ImageryOptions,
+    InferenceOptions,
     ReportOptions,
     TrainingOptions,
     base_model_parameter,
@@ -44,7 +44,7 @@ class WaterInputs(ImageryOptions):
 
 
 @dataclass(frozen=True)
-class WaterExtent(WaterInputs, DeviceOptions, ReportOptions):
+class WaterExtent(WaterInputs, InferenceOptions, ReportOptions):
     """Maps open water on one optical or radar image, and measures its area.
 
     Bands, scale and cloud mask are recognised for Sentinel-2, Landsat, HLS, PlanetScope and Sentinel-1.

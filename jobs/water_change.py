@@ -8,14 +8,14 @@ from typing import ClassVar
 
 from .layer import Layer
 from .parameters import Kind, parameter
-from .shared import DeviceOptions, ImageryOptions, ReportOptions, confidence_parameter, model_parameter
+from .shared import ImageryOptions, InferenceOptions, ReportOptions, confidence_parameter, model_parameter
 from .water import dem_parameter
 
 _IMAGE_HELP = "An optical image or terrain-corrected Sentinel-1. From a series, the {} date is used."
 
 
 @dataclass(frozen=True)
-class FloodExtent(ImageryOptions, DeviceOptions, ReportOptions):
+class FloodExtent(ImageryOptions, InferenceOptions, ReportOptions):
     """Maps what is under water now that was dry before, and the hectares flooded in each zone.
 
     Each image may be optical or radar. Give a DEM with radar, since it rules out steep ground and radar
@@ -70,7 +70,7 @@ class FloodExtent(ImageryOptions, DeviceOptions, ReportOptions):
 
 
 @dataclass(frozen=True)
-class WaterDynamics(ImageryOptions, DeviceOptions, ReportOptions):
+class WaterDynamics(ImageryOptions, InferenceOptions, ReportOptions):
     """Shows where water is permanent, seasonal or ephemeral, and how its area moved over a series of images.
 
     Only clear views count, and the table shows how much cloud hid on each date.

@@ -35,6 +35,7 @@ def lock_uv() -> None:
 def main(uv: str) -> None:
     config = tomllib.loads((ROOT / "pyproject.toml").read_text())
     base, extras = config["project"]["dependencies"], config["project"]["optional-dependencies"]
+    base += extras.pop("dask")
     lock_uv()
     # The build of torch depends on the machine, so the installer adds it afterwards.
     (LOCKS / "torch.txt").write_text(next(r for r in extras["training"] if "torch==" in r) + "\n")

@@ -32,11 +32,14 @@ class Curve(QWidget):
         frame = QRectF(self.rect()).adjusted(
             self.fontMetrics().horizontalAdvance("-0.000 "), line + 4, -4, -line - 2
         )
-        painter.fillRect(frame, self.palette().base())
+        # A style sheet may darken the window without changing the text colour.
+        painter.setPen(QColor("#dddddd" if self.palette().window().color().lightness() < 128 else "#222222"))
+        painter.fillRect(frame, QColor(128, 128, 128, 30))
         painter.drawText(QRectF(frame.left(), 0, frame.width(), line), _ALIGN.AlignLeft, self.title)
         if not self.points:
             return
         (left, right), (low, high) = ((min(values), max(values)) for values in zip(*self.points))
+        low, high = (low, high) if high > low else (low - 0.01, high + 0.01)
         for value, side in ((high, _ALIGN.AlignTop), (low, _ALIGN.AlignBottom)):
             painter.drawText(
                 QRectF(0, frame.top(), frame.left() - 3, frame.height()),
@@ -46,7 +49,7 @@ class Curve(QWidget):
         for text, side in zip(self._ends, (_ALIGN.AlignLeft, _ALIGN.AlignRight)):
             painter.drawText(QRectF(frame.left(), frame.bottom() + 1, frame.width(), line), side, text)
         inner = frame.adjusted(6, 6, -6, -6)
-        across, up = inner.width() / (right - left or 1), inner.height() / (high - low or 1)
+        across, up = inner.width() / (right - left or 1), inner.height() / (high - low)
         places = [
             QPointF(inner.left() + (x - left) * across, inner.bottom() - (y - low) * up)
             for x, y in self.points

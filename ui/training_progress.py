@@ -64,7 +64,8 @@ class TrainingProgress(QWidget):
                     else ""
                 )
                 rows += f"<tr><td>{translate(title)}</td><td><b>{results[key]:.2f}</b></td><td>{interval}</td></tr>"
-        header = f"<tr><td></td><td>{html.escape(results.get('METRIC', ''))}</td><td>{translate('95% interval')}</td></tr>"
+        metric = html.escape(results.get("METRIC", ""))
+        header = f"<tr><td></td><td>{metric}</td><td>{translate('95% interval')}</td></tr>"
         is_worse = results.get("SCORE", 0) <= results.get("BASE_SCORE", float("-inf"))
         self.status.setText(
             f"<b>{_paragraph(results.get('VERDICT', ''), is_worse)}</b><table cellpadding=3>{header}{rows}</table>"

@@ -21,8 +21,9 @@ _GDAL_SETTINGS = {
 
 def prepare_process() -> None:
     """Settings that must be in place before NumPy and GDAL load."""
-    # Each core has its own tile, so BLAS threads would only compete with them.
-    for name, value in {"OPENBLAS_NUM_THREADS": "1", **_GDAL_SETTINGS}.items():
+    # Each core has its own tile, so BLAS threads would only compete with them. PyTorch's
+    # threads must sleep and not spin, or a busy computer slows training thirtyfold.
+    for name, value in {"OPENBLAS_NUM_THREADS": "1", "OMP_WAIT_POLICY": "PASSIVE", **_GDAL_SETTINGS}.items():
         os.environ.setdefault(name, value)
     if os.name == "posix":
         import resource
@@ -35,10 +36,12 @@ def prepare_process() -> None:
 
 def execute(job: Job, listener: Listener = lambda event: None) -> dict[str, Any]:
     """Run a job in this process. Returns its outputs and figures by their public names."""
+    from ..engine.inference.tiling import SCHEDULER
     from ..engine.run import Run
 
     module, function = job.entry_point().split(":")
     run = Run(job, listener)
+    SCHEDULER.set(getattr(job, "scheduler", None))
     try:
         run.outputs.open()
         with run.resources:

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import re
 import warnings
 from collections.abc import Iterator
@@ -75,6 +76,9 @@ def reading(title: str, source: str) -> Iterator[None]:
 
 def list_bands(layer: Layer) -> list[Band]:
     """The bands of a raster layer, those of its subdatasets included."""
+    # The workers of a cluster have another working folder.
+    if os.path.exists(layer.source):  # noqa: PTH110 - any GDAL name
+        layer = replace(layer, source=str(Path(layer.source).absolute()))
     with reading(layer.title, layer.source), rasterio.open(layer.source) as dataset:
         if not dataset.count:
             parts = [replace(layer, source=name, name=layer.title.strip('"')) for name in dataset.subdatasets]

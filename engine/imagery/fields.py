@@ -1,8 +1,7 @@
 """The pixels of each field or zone, and sums over them while tiles pass by. Polygons may overlap."""
 
-import threading
-from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import shapely
@@ -10,6 +9,7 @@ from rasterio.windows import Window
 
 from ...jobs.errors import InputError
 from ...jobs.layer import Layer
+from ..inference.collector import Collector
 from ..outputs.areas import shape_areas_m2
 from .grid import Grid
 from .tables import read_features
@@ -125,17 +125,14 @@ class Fields:
         return Spans(np.where(thin, self._placed, inner), self.grid) if thin.any() else core
 
 
-@dataclass
-class FieldSums:
+class FieldSums(Collector):
     """Per channel and polygon, the sum and the number of the pixels that are not NaN."""
 
-    spans: Spans
-    channels: int
-
-    def __post_init__(self) -> None:
+    def __init__(self, spans: Spans, channels: int) -> None:
+        super().__init__()
+        self.spans, self.channels = spans, channels
         self.sums = np.zeros((self.channels, len(self.spans.counts)))
         self.counts = np.zeros_like(self.sums)
-        self._lock = threading.Lock()
 
     def add(self, values: np.ndarray, window: Window) -> None:
         """Take (..., height, width) with ``channels`` planes. Tiles may be added from several threads."""
@@ -152,9 +149,12 @@ class FieldSums:
                 seen = ~np.isnan(taken)
                 sums[channel] = np.add.reduceat(np.where(seen, taken, 0), starts, dtype=float)
                 counts[channel] = np.add.reduceat(seen, starts, dtype=np.int32)
-        with self._lock:
-            self.sums[:, owners] += sums
-            self.counts[:, owners] += counts
+        self.collect(owners, sums, counts)
+
+    def merge(self, *part: Any) -> None:
+        owners, sums, counts = part
+        self.sums[:, owners] += sums
+        self.counts[:, owners] += counts
 
     def means(self, least_share: float = 0.0) -> np.ndarray:
         """(channels, polygons), with NaN where less than ``least_share`` of the pixels had a value."""

@@ -30,6 +30,9 @@ class Reader:
         self._idle_count = 0
         self._lock = threading.Lock()
 
+    def __reduce__(self) -> tuple[type, tuple[Grid]]:
+        return Reader, (self.grid,)
+
     def __enter__(self) -> "Reader":
         return self
 

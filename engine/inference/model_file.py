@@ -60,6 +60,10 @@ class Model:
     def title(self) -> str:
         return f"{self.card.name} ({self.card.preset}, FieldLens {self.card.made_with})"
 
+    def members(self) -> list[str]:
+        with zipfile.ZipFile(self.path) as archive:
+            return archive.namelist()
+
     def read(self, member: str) -> bytes:
         return read_member(self.path, member)
 

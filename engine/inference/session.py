@@ -1,7 +1,10 @@
 """ONNX Runtime on the best device that really works."""
 
 import os
+import re
 from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import onnxruntime
@@ -10,6 +13,8 @@ from ...jobs.errors import DeviceError
 from .model_file import Model, damaged
 
 Feed = dict[str, np.ndarray]
+Result = TypeVar("Result")
+_OUT_OF_MEMORY = re.compile("failed to allocate memory|out of memory|alloc_failed", re.IGNORECASE)
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 
 
@@ -26,23 +31,51 @@ class Session:
     def __init__(
         self, model: Model, network: str, device: str, trial: Feed, log: Callable[[str], None]
     ) -> None:
-        content = model.read(f"{network}.onnx")
+        self._settings = model.read(f"{network}.onnx"), model.path, device, trial
+        self._start()
+        log(f"Device: {self.device}.")
+
+    def __getstate__(self) -> tuple[bytes, Path, str, Feed]:
+        """A copy on a cluster needs no model file, and chooses its own device."""
+        return self._settings
+
+    def __setstate__(self, settings: tuple[bytes, Path, str, Feed]) -> None:
+        self._settings = settings
+        self._start()
+
+    def _start(self) -> None:
+        content, path, device, trial = self._settings
+        self.on_gpu, self._divisor = False, 1
         try:
             self._session = _create(content, _CPU)
             expected = self.run(trial)
         except Exception as error:  # ONNX Runtime's errors share no other base.
-            raise damaged(model.path, error) from error
-        self.on_gpu = False
+            raise damaged(path, error) from error
         reason = "as requested" if device == "cpu" else self._try_cuda(content, trial, expected)
         if device == "cuda" and not self.on_gpu:
             raise DeviceError(
                 f"DEVICE is cuda, but {reason}. Set DEVICE to auto or cpu, or run Set up FieldLens again."
             )
         self.device = "CUDA (a trial run matched the CPU)" if self.on_gpu else f"CPU ({reason})"
-        log(f"Device: {self.device}.")
 
     def run(self, feed: Feed) -> list[np.ndarray]:
         return self._session.run(None, feed)
+
+    def in_batches(self, work: Callable[[int], Result], cpu_size: int, gpu_size: int) -> Result:
+        """Call ``work`` with the batch size for the device, and again with a smaller one if the GPU's memory runs out."""
+        while self.on_gpu:
+            divisor = self._divisor
+            try:
+                return work(gpu_size // divisor)
+            except Exception as error:
+                if not _OUT_OF_MEMORY.search(str(error)):
+                    raise
+                if gpu_size // divisor <= cpu_size:
+                    raise DeviceError(
+                        "The GPU is out of memory. Close other programs, or set DEVICE to cpu."
+                    ) from error
+                self._divisor = max(self._divisor, divisor * 4)
+        return work(cpu_size)
 
     def _try_cuda(self, content: bytes, trial: Feed, expected: list[np.ndarray]) -> str:
         """Switch to CUDA, or return why not."""

@@ -5,10 +5,12 @@ each tile reads only whole blocks of its own, and takes its context from the edg
 above and to the left have already read. Its result is therefore shifted up and left by the halo.
 """
 
+import contextlib
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeVar
@@ -21,6 +23,8 @@ from ..imagery.grid import Grid, padded
 
 Result = TypeVar("Result")
 Arrays = dict[str, np.ndarray]
+# The address of the Dask scheduler that the current job asks for.
+SCHEDULER: ContextVar[str | None] = ContextVar("scheduler", default=None)
 _TILE_SIDE = 512
 # Of float32 values, per tile and for all the tiles in progress.
 _TILE_BYTES, _TOTAL_BYTES = 96 << 20, 640 << 20
@@ -88,9 +92,28 @@ def map_tiles(
 
     Args:
         read: Gives named arrays whose last two axes are a window's, which may reach beyond the grid.
-        compute: Gets those arrays for a window grown by ``halo``, and the window itself.
+        compute: Gets those arrays for a window grown by ``halo``, and the window itself. On a cluster
+            both are pickled, so their only side effects may be on a Collector.
     """
+    tiles, done = local_tiles(grid, tiling, read, compute, halo), 0
+    if address := SCHEDULER.get():
+        from .cluster import cluster_tiles
 
+        tiles = cluster_tiles(address, grid, tiling, read, compute, halo)
+    with contextlib.closing(tiles):
+        for window, result in tiles:
+            yield window, result
+            done += window.width * window.height
+            progress(done / (grid.width * grid.height))
+
+
+def local_tiles(
+    grid: Grid,
+    tiling: Tiling,
+    read: Callable[[Window], Arrays],
+    compute: Callable[[Arrays, Window], Result],
+    halo: int,
+) -> Generator[tuple[Window, Result], None, None]:
     def work(tile: _Tile) -> tuple[Window, Result]:
         arrays = read(tile.own) if not halo else _with_context(tile, read, 2 * halo)
         height, width = next(iter(arrays.values())).shape[-2:]
@@ -99,7 +122,10 @@ def map_tiles(
         return window, compute(arrays, window)
 
     pending: deque[Future[tuple[Window, Result]]] = deque()
-    tiles, done = _plan(grid, tiling, halo), 0
+    tiles = _plan(grid, tiling, halo)
+    if tiling.threads == 1:
+        yield from map(work, tiles)
+        return
     pool = ThreadPoolExecutor(tiling.threads)
     try:
         while True:
@@ -107,10 +133,7 @@ def map_tiles(
                 pending.append(pool.submit(work, tile))
             if not pending:
                 return
-            window, result = pending.popleft().result()
-            yield window, result
-            done += window.width * window.height
-            progress(done / (grid.width * grid.height))
+            yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -2,21 +2,24 @@
 
 import base64
 import io
+from typing import Any
 
 import numpy as np
 from rasterio.windows import Window
 
 from ..imagery.grid import Grid
+from ..inference.collector import Collector
 from .legend import Legend
 
 _LONGEST_SIDE = 700
 UNOBSERVED_COLOUR = "#999999"
 
 
-class Preview:
+class Preview(Collector):
     """Every n-th pixel of the grid. The same pixels are taken however the raster is tiled."""
 
     def __init__(self, grid: Grid, channels: int = 1, longest_side: int = _LONGEST_SIDE) -> None:
+        super().__init__()
         self._step = -(-max(grid.width, grid.height) // longest_side)
         self.values = np.full(
             (channels, -(-grid.height // self._step), -(-grid.width // self._step)), np.nan, np.float32
@@ -32,6 +35,10 @@ class Preview:
             ..., -window.row_off % self._step :: self._step, -window.col_off % self._step :: self._step
         ]
         top, left = -(-window.row_off // self._step), -(-window.col_off // self._step)
+        self.collect(taken.copy(), top, left)
+
+    def merge(self, *part: Any) -> None:
+        taken, top, left = part
         self.values[:, top : top + taken.shape[-2], left : left + taken.shape[-1]] = taken
 
     def samples(self, where: np.ndarray, most: int = 5000) -> np.ndarray:

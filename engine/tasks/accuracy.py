@@ -137,7 +137,7 @@ def _sections(
     return [
         Section(
             "Areas",
-            "The adjusted area corrects the map for the errors in the sample (Olofsson et al. 2014). Intervals are 95%.",
+            "The adjusted area corrects for the errors in the sample (Olofsson et al. 2014). Intervals are 95%.",
             Table(
                 ["Class", *(f"{kind}, {unit_label(u)}" for u in units for kind in ("Mapped", "Adjusted"))],
                 areas,

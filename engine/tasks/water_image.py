@@ -48,12 +48,12 @@ class WaterMapper:
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """The classes of a window and their confidence, from arrays with a halo of at least ``halo``."""
         extra = (values.shape[-1] - window.width) // 2 - self.halo
-        classes, logits = self._network.classify(
+        classes, margin = self._network.classify(
             trim(values, extra), None if terrain is None else trim(terrain, extra)
         )
         self._seen.add(trim(values, self.halo + extra), window)
         self._classes.add(classes, window)
-        return classes, confidence_of(logits, classes) if with_confidence else None
+        return classes, confidence_of(margin, classes) if with_confidence else None
 
     def check_familiarity(self, run: Run) -> None:
         self._network.familiarity().check(self._seen.samples(self._classes.values[0] != UNOBSERVED), run)

@@ -110,6 +110,10 @@ class Gaarn(nn.Module):
             auxiliary: (auxiliary, units), zero where a value is missing.
         """
         own, attention = self._over_time(self.embed(features), age_days, seen)
+        return self.classify(own, graph, auxiliary)._replace(attention=attention)
+
+    def classify(self, own: Tensor, graph: Graph, auxiliary: Tensor | None = None) -> Encoding:
+        """Everything after each unit has its own (1, width, units) embedding."""
         fused, gate = own, None
         if self.propagation is not None:
             structural = self.propagation(own, graph)
@@ -121,7 +125,7 @@ class Gaarn(nn.Module):
             hidden = hidden + self.fuse_auxiliary(auxiliary[None])
         embedding = self.project(hidden.relu()).squeeze(0)
         gate = None if gate is None else gate.squeeze(0)
-        return Encoding(self.classes() @ embedding, embedding, gate, attention, auxiliary)
+        return Encoding(self.classes() @ embedding, embedding, gate, None, auxiliary)
 
     def _over_time(
         self, embedded: Tensor, age_days: Tensor | None, seen: Tensor | None

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ...engine.inference.familiarity import Familiarity
 from ...engine.inference.model_file import NetworkCard
-from ...engine.tasks.water_network import BANDS, CLASSES
+from ...engine.tasks.water_network import BANDS, CLASSES, STEPS
 from ...jobs.events import Listener
 from ..training.export import to_onnx, to_safetensors
 from ..training.loop import Schedule, fit
@@ -46,6 +46,12 @@ class Patches:
         return values.nan_to_num(0), present.flatten(1).float(), present.any(0).float(), terrain
 
 
+def allowed_loss(logits: Tensor, allowed: Tensor) -> Tensor:
+    """Cross-entropy of (classes, units) logits, where any allowed class is right and none means no label."""
+    labelled, right = allowed.sum(0).clamp(max=1), (logits.float().softmax(0) * allowed).sum(0)
+    return -((right + 1e-6).log() * labelled).sum() / labelled.sum().clamp(min=1)
+
+
 def fit_water(
     network: WaterNetwork,
     next_batch: Callable[[], Patches],
@@ -62,11 +68,7 @@ def fit_water(
         batch = next_batch()
         encoding = network.encode(*batch.inputs(device))
         allowed = torch.as_tensor(batch.allowed, device=device).flatten(1).float()
-        choices = allowed.sum(0)
-        labelled = choices.clamp(max=1)
-        right = (encoding.logits.float().softmax(0) * allowed).sum(0)
-        loss = -((right + 1e-6).log() * labelled).sum() / labelled.sum().clamp(min=1)
-        certain = (choices == 1).nonzero()[:, 0]
+        loss, certain = allowed_loss(encoding.logits, allowed), (allowed.sum(0) == 1).nonzero()[:, 0]
         units = certain[torch.randint(len(certain), (_MPPD_UNITS,), device=device)]
         return loss + mppd(network.gaarn, encoding, units, allowed[:, units].argmax(0))
 
@@ -81,22 +83,36 @@ def patch_logits(network: WaterNetwork, patches: Patches) -> Tensor:
     return torch.cat([network(*patches[part].inputs(network.temperature.device)).cpu() for part in parts], 1)
 
 
+class _FromIntegers(nn.Module):
+    """Scales on the device, which halves what is sent to it."""
+
+    def __init__(self, network: WaterNetwork, step: float) -> None:
+        super().__init__()
+        self.network, self.step = network, step
+
+    def forward(
+        self, numbers: Tensor, present: Tensor, seen: Tensor, terrain: Tensor | None = None
+    ) -> Tensor:
+        return self.network(numbers.float() * self.step, present, seen, terrain)
+
+
 def export_water(
     kind: str, network: WaterNetwork, familiarity: Familiarity
 ) -> tuple[NetworkCard, dict[str, bytes]]:
     """The card entry and the files of one network: its weights, and ONNX without and with a DEM."""
     network, config, bands = network.cpu(), network.gaarn.config, len(BANDS[kind])
+    exported = _FromIntegers(network, STEPS[kind])
     size = {2: "height", 3: "width"}
     inputs = {
-        "values": (torch.rand(bands, 1, 9, 11), size),
+        "numbers": (torch.ones(bands, 1, 9, 11, dtype=torch.int16), size),
         "present": (torch.ones(bands, 1), {}),
         "seen": (torch.ones(1, 9, 11), {1: "height", 2: "width"}),
     }
     members = {
         f"{kind}.safetensors": to_safetensors(network),
-        f"{kind}.onnx": to_onnx(network, inputs, ["logits"]),
+        f"{kind}.onnx": to_onnx(exported, inputs, ["logits"]),
         f"{kind}-terrain.onnx": to_onnx(
-            network, {**inputs, "terrain": (torch.rand(2, 1, 9, 11), size)}, ["logits"]
+            exported, {**inputs, "terrain": (torch.rand(2, 1, 9, 11), size)}, ["logits"]
         ),
     }
     classes = list(CLASSES[: len(config.lineage)])

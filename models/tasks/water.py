@@ -1,6 +1,7 @@
 """Training a water model on the user's labels."""
 
 import copy
+import re
 from typing import Any
 
 import numpy as np
@@ -151,10 +152,9 @@ def _save(
     """Write the model. The base's network for the other kind of image is carried over."""
     entry, members = export_water(kind, network, familiarity)
     others = {name: card for name, card in base.card.networks.items() if name != kind} if base else {}
-    for name in (
-        f"{other}{ending}" for other in others for ending in (".onnx", "-terrain.onnx", ".safetensors")
-    ):
-        members[name] = base.read(name) if base else b""
+    for name in base.members() if base else ():
+        if base and re.split(r"[-.]", name)[0] in others:
+            members[name] = base.read(name)
     own = {
         "name": f"{job.labels.title} on {job.input.title}",
         "labels": "the user's",

@@ -11,6 +11,9 @@ from torch import Tensor, nn
 from ...jobs.errors import DeviceError, InputError
 from ...jobs.events import STOP_TRAINING, Event, Listener
 
+# Below this many weights, threads cost more than they gain. One thread also repeats exactly on any computer.
+_WORTH_THREADS = 100_000
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -58,6 +61,8 @@ def fit(
     """
     parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
     on_gpu = parameters[0].is_cuda
+    if sum(parameter.numel() for parameter in parameters) < _WORTH_THREADS:
+        torch.set_num_threads(1)
     optimiser = torch.optim.AdamW(
         parameters, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
     )

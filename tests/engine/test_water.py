@@ -7,6 +7,7 @@ import pytest
 import rasterio
 import shapely
 from rasterio.vrt import WarpedVRT
+from scipy import ndimage
 
 from fieldlens.engine.inference.tiling import Tiling
 from fieldlens.jobs.errors import FieldLensError
@@ -174,7 +175,10 @@ def test_names_stay_text_in_the_report(tmp_path):
 
 @needs_data
 def test_the_hazy_lake_is_not_land(tmp_path):
-    folder = DATA / "water" / "boadella_series"
-    core = np.all([read_tif(path) == 1 for path in (folder / "labels").glob("*.tif")], 0)
-    classes, _ = water(next((folder / "images").glob("*2020-01-13*")), tmp_path)
-    assert np.mean(classes[core] == 0) < 0.1
+    images = DATA / "water" / "boadella_series" / "images"
+    # The reservoir was low that day, so the reference is its lowest clear date, by NDWI.
+    lowest = read_tif(images / "Boadella_2022-03-08.tif")
+    lake_pixels = ndimage.binary_erosion(lowest[2] > lowest[7])
+    classes, _ = water(images / "Boadella_2020-01-13.tif", tmp_path)
+    assert lake_pixels.sum() > 10_000
+    assert np.mean(classes[lake_pixels] == 0) < 0.05

@@ -6,11 +6,14 @@ import pytest
 import torch
 
 from fieldlens.engine.inference.familiarity import Familiarity
+from fieldlens.engine.tasks.water_network import STEPS
+from fieldlens.engine.tasks.water_screen import listed_logits
 from fieldlens.models.gaarn.config import GaarnConfig
 from fieldlens.models.gaarn.graph import NEIGHBOURS, Edges, Stencil, descents
 from fieldlens.models.gaarn.mppd import Mppd, MppdWeights
 from fieldlens.models.gaarn.network import Gaarn
 from fieldlens.models.gaarn.water import FAST, WaterNetwork
+from fieldlens.models.gaarn.water_screen import Screen, export_screens
 from fieldlens.models.gaarn.water_training import export_water
 
 CONFIG = GaarnConfig(3, (("a", "b"), ("a",), ("c",)), auxiliary=2, layers=2)
@@ -118,14 +121,25 @@ def test_each_mppd_term_trains_the_network(term):
 def test_onnx_equals_pytorch(kind, bands, preset):
     network = WaterNetwork(kind, FAST[kind].with_preset(preset))
     _, members = export_water(kind, network, Familiarity([], [], []))
-    feed = {
-        "values": torch.rand(bands, 1, 14, 23),
-        "present": torch.ones(bands, 1),
-        "seen": (torch.rand(1, 14, 23) > 0.2).float(),
-    }
+    numbers = torch.randint(-2000, 5000, (bands, 1, 14, 23), dtype=torch.int16)
+    feed = {"present": torch.ones(bands, 1), "seen": (torch.rand(1, 14, 23) > 0.2).float()}
     feed["present"][-1] = 0
     for name, given in ((kind, feed), (f"{kind}-terrain", {**feed, "terrain": torch.rand(2, 1, 14, 23)})):
-        (logits,) = onnxruntime.InferenceSession(members[f"{name}.onnx"]).run(
-            None, {k: v.numpy() for k, v in given.items()}
-        )
-        np.testing.assert_allclose(logits, network(**given).detach(), atol=1e-4)
+        arrays = {key: value.numpy() for key, value in {"numbers": numbers, **given}.items()}
+        (logits,) = onnxruntime.InferenceSession(members[f"{name}.onnx"]).run(None, arrays)
+        np.testing.assert_allclose(logits, network(numbers * STEPS[kind], **given).detach(), atol=1e-4)
+
+
+@pytest.mark.parametrize("bands", [4, 6])
+@pytest.mark.parametrize("gaps", [0, 0.3])
+def test_listed_pixels_equal_the_whole_image(bands, gaps):
+    network, values = WaterNetwork("optical", FAST["optical"]), torch.rand(6, 1, 14, 23)
+    seen, wanted = torch.rand(1, 14, 23) >= gaps, torch.rand(10, 19) < 0.3
+    wanted &= seen[0, 2:-2, 2:-2]
+    whole = network(values, (torch.arange(6) < bands).float()[:, None], seen.float())[:, 0, 2:-2, 2:-2]
+    session = onnxruntime.InferenceSession(
+        export_screens(network, {bands: Screen(bands)})[f"optical-listed-{bands}.onnx"]
+    )
+    given = values[:bands, 0].where(seen, torch.nan).numpy(), seen[0].numpy(), np.flatnonzero(wanted)
+    listed = listed_logits(lambda feed: session.run(None, feed)[0], *given, halo=2)
+    np.testing.assert_allclose(listed, whole[:, wanted].detach(), atol=1e-4)

@@ -12,23 +12,23 @@ import torch
 from ....engine.inference.model_file import Card, write_model
 from ....engine.tasks.water_network import confidence_of, decide
 from ....jobs.home import RESOURCES
-from ....models.gaarn.water import WaterNetwork
+from ....models.gaarn.water_screen import export_screens
 from ....models.gaarn.water_training import export_water
-from ....models.training.calibration import calibration_error, fit_familiarity, fit_temperature
+from ....models.training.calibration import calibration_error, fit_temperature
 from . import validation
 from .sources import CREDITS, LAND, SOURCES, UNKNOWN, WATER, Source
-from .training import BATCHES, train_without
+from .training import Trained, familiarity, train_without
 
 METHOD = "Water IoU on regions left out of training. The design was chosen on these same folds."
 
 
 def _held_out_logits(
-    sources: list[Source], networks: dict[str, WaterNetwork]
+    sources: list[Source], networks: dict[str, Trained]
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """Land and water logits with their labels, the same number from each source."""
     random, logits, labels = np.random.default_rng(0), [], []
     for source in sources:
-        values = validation.logits(networks[source.region], source).numpy()
+        values = validation.logits(networks[source.region].network, source).numpy()
         usable = np.flatnonzero(np.isin(source.labels, (LAND, WATER)) & (decide(values) != UNKNOWN))
         chosen = random.choice(usable, 2000)
         logits.append(values[:2].reshape(2, -1)[:, chosen].T)
@@ -36,7 +36,7 @@ def _held_out_logits(
     return torch.as_tensor(np.concatenate(logits)), torch.as_tensor(np.concatenate(labels)).long()
 
 
-def _validate(kind: str, networks: dict[str, WaterNetwork]) -> tuple[dict[str, Any], float]:
+def _validate(kind: str, networks: dict[str, Trained]) -> tuple[dict[str, Any], float]:
     """The scores, and the temperature that calibrates the left-out predictions."""
     sources = [source for source in SOURCES[kind]() if source.region in networks]
     fewer = {"optical": ("FieldLens, four bands", 4), "radar": ("FieldLens, VV alone", 1)}[kind]
@@ -51,16 +51,9 @@ def _validate(kind: str, networks: dict[str, WaterNetwork]) -> tuple[dict[str, A
     logits, labels = _held_out_logits(sources, networks)
     temperature = fit_temperature(logits, labels)
     classes = logits.argmax(1).numpy()
-    confidence = confidence_of(logits.T.numpy() / temperature, classes)
+    confidence = confidence_of((logits[:, 1] - logits[:, 0]).numpy() / temperature, classes)
     scores["calibration error"] = round(calibration_error(confidence, classes == labels.numpy()), 3)
     return scores, temperature
-
-
-def _training_pixels(kind: str) -> np.ndarray:
-    """Samples of what the network was shown, simulated effects included."""
-    batches = BATCHES[kind](SOURCES[kind](), np.random.default_rng(1))
-    pixels = np.concatenate([(values := batches().values).reshape(len(values), -1).T[::7] for _ in range(40)])
-    return pixels[np.isfinite(pixels).all(1)]
 
 
 def main() -> None:
@@ -75,10 +68,10 @@ def main() -> None:
         for kind, futures in runs.items():
             networks = {region: future.result() for held, future in futures.items() for region in held}
             scores[kind], temperature = _validate(kind, networks)
-            network = futures[()].result()
+            network, screens = (final := futures[()].result()).network, final.screens
             network.temperature.fill_(temperature)
-            card.networks[kind], files = export_water(kind, network, fit_familiarity(_training_pixels(kind)))
-            members |= files
+            card.networks[kind], files = export_water(kind, network, familiarity(kind))
+            members |= files | export_screens(network, screens)
     write_model(RESOURCES / "models" / "water.fieldlens", replace(card, scores=scores), members)
     print(json.dumps(scores, indent=1))
 

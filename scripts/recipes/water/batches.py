@@ -145,13 +145,13 @@ class OpticalBatches:
         def chance(share: float) -> np.ndarray:
             return random.random((count, 1, 1)) < share
 
-        shaded = np.isin(origin, ["land", "made snow"]) & chance(0.4) | (origin == "water") & chance(0.08)
+        shaded = np.isin(origin, ["land", "made snow"]) & chance(0.35) | (origin == "water") & chance(0.08)
         values = values * np.where(shaded, simulation.shade(random, count), 1)
         # The darkest shadow cannot be told from dark water, so it teaches nothing.
         allowed[LAND] &= ~shaded | (values[3] > DARKEST_SHADOW)
         haze = np.where(chance(0.2), uniform(random, 0, 0.55, count) ** 2, 0)
         haze = np.where(
-            np.isin(origin, ["water", "shore", "mixed"]) & chance(0.25),
+            (origin == "water") & chance(0.25),
             uniform(random, 0.02, 0.14, count),
             haze,
         )

@@ -54,7 +54,7 @@ def odd_land(random: Generator, count: int) -> np.ndarray:
 def concrete(random: Generator, count: int) -> np.ndarray:
     """Paving and grey roofs, which can be as dark in the near-infrared as muddy water."""
     return _spectra(
-        random, count, [(0.05, 0.25), (0.92, 1.25), (0.9, 1.2), (0.6, 1.1), (1.35, 2.4), (0.65, 1)]
+        random, count, [(0.09, 0.25), (0.95, 1.25), (0.95, 1.2), (0.65, 1.1), (1.5, 2.4), (0.65, 1)]
     )
 
 
@@ -79,7 +79,7 @@ def veil(random: Generator, count: int) -> np.ndarray:
     """The spectrum of haze or thin cloud, relative to its brightness in the near-infrared."""
     tilt = (WAVELENGTHS_UM / 0.84) ** -uniform(random, -0.05, 0.6, count)
     # Haze also scatters in the near-infrared of the vegetation around.
-    glow = np.where(np.float32(0.84) == WAVELENGTHS_UM, uniform(random, 1, 1.8, count), 1)
+    glow = np.where(np.float32(0.84) == WAVELENGTHS_UM, uniform(random, 1, 1.5, count), 1)
     return tilt * glow * np.where(WAVELENGTHS_UM > 1, uniform(random, 0.75, 1.25, count), 1)
 
 

@@ -7,9 +7,11 @@ import torch
 from scipy import ndimage
 
 from ....engine.tasks.water_network import decide
+from ....engine.tasks.water_screen import UNSETTLED, settle
 from ....models.gaarn.water import WaterNetwork
 from ....models.gaarn.water_training import Patches, patch_logits
 from .sources import UNKNOWN, WATER, Source
+from .training import Trained
 
 IMAGE_SETS = ("Spain", "Boadella", "Trombetas", "Tucurui", "Leipzig", "Kyushu")
 FOLDS = {
@@ -34,9 +36,15 @@ def logits(network: WaterNetwork, source: Source, bands: int | None = None) -> t
     return patch_logits(network, Patches(patches, patches > 0))[:, :, 2, 2:3]
 
 
-def classify(network: WaterNetwork, source: Source, bands: int | None = None) -> np.ndarray:
+def classify(trained: Trained, source: Source, bands: int | None = None) -> np.ndarray:
     """Classes as the product decides them, with 255 for unobserved."""
-    return decide(logits(network, source, bands).numpy())
+    classes = decide(logits(trained.network, source, bands).numpy())
+    values = source.values[: min(bands or 6, np.isfinite(source.values).any((1, 2)).sum())]
+    if screen := trained.screens.get(len(values)):
+        with torch.no_grad():
+            quick = settle(*screen(torch.as_tensor(np.fmax(values, 0)).float().flatten(1)[None])[0].numpy())
+        classes = np.where(quick == UNSETTLED, classes.ravel(), quick).reshape(classes.shape)
+    return classes
 
 
 def _difference(source: Source, band: int) -> np.ndarray:

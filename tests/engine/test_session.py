@@ -1,0 +1,38 @@
+"""The CUDA path's own logic, with the CPU standing in for the GPU."""
+
+import numpy as np
+import pytest
+
+from fieldlens.engine.inference.model_file import open_model
+from fieldlens.engine.tasks.water_network import WaterNetwork
+from fieldlens.jobs.errors import DeviceError
+from support import BANDS, lake
+
+VALUES = lake(400, 500)[0]
+
+
+def pretend_gpu(monkeypatch, most_pixels):
+    network, shapes = WaterNetwork(open_model(None, "water"), BANDS, True, "cpu", print), []
+    real = network.session.run
+
+    def run(feed):
+        if feed["seen"].size > most_pixels:
+            raise RuntimeError("BFCArena::AllocateRawInternal Failed to allocate memory for requested buffer")
+        shapes.append(feed["seen"].shape[1:])
+        return real(feed)
+
+    expected = network.classify(VALUES, np.zeros_like(VALUES[:2]))[1]
+    monkeypatch.setattr(network.session, "run", run)
+    network.session.on_gpu = True
+    return network, shapes, expected
+
+
+def test_a_smaller_padded_batch_gives_the_same_map(monkeypatch):
+    network, shapes, expected = pretend_gpu(monkeypatch, 100_000)
+    np.testing.assert_allclose(network.classify(VALUES, np.zeros_like(VALUES[:2]))[1], expected, atol=1e-4)
+    assert len(shapes) > 1 and len(set(shapes)) == 1
+
+
+def test_a_full_gpu_is_a_clear_error(monkeypatch):
+    with pytest.raises(DeviceError, match="out of memory"):
+        pretend_gpu(monkeypatch, 0)[0].classify(VALUES, np.zeros_like(VALUES[:2]))

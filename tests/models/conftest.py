@@ -1,0 +1,3 @@
+from fieldlens.worker.execute import prepare_process
+
+prepare_process()
