@@ -152,8 +152,8 @@ def _from_to(job: LandUseChange, changes: Changes) -> pd.DataFrame:
     return pd.DataFrame(
         {
             **({"zone": np.take(changes.zones, zone)} if changes.zones else {}),
-            "from_class": [_label(changes, slot) for slot in before],
-            "to_class": [_label(changes, slot) for slot in after],
+            "from_class": [_label(changes, slot) for slot in before.tolist()],
+            "to_class": [_label(changes, slot) for slot in after.tolist()],
             **{name: (found / size).round(4) for name, size in sizes.items()},
             "share": (found / amounts.sum((1, 2))[zone]).round(4),
         }
@@ -187,7 +187,7 @@ def _report(job: LandUseChange, changes: Changes, totals: dict[str, float], run:
             [name, *(value / size for value in _totals(own).values())]
             for name, own in zip(changes.zones, changes.amounts[1:], strict=True)
         ]
-        rows = sorted(rows, key=lambda row: -row[1])[:_MOST_ZONES_LISTED]
+        rows = sorted(rows, key=lambda row: row[1], reverse=True)[:_MOST_ZONES_LISTED]
         table = Table(["Zone", "Changed", "Newly fallow", "No longer fallow"], rows)
         sections.append(Section(f"The zones that changed most, in {unit_label(unit)}", table=table))
     new, gone = (

@@ -41,7 +41,7 @@ def transition(features: Tensor, ndvi: Tensor) -> Tensor:
     change = (ndvi[1:] - ndvi[:-1]).abs().mean(0)
     strength = features[0].mean(0)
     if strength.shape != change.shape:
-        change = torch.nn.functional.adaptive_avg_pool2d(change, tuple(strength.shape[1:]))
+        change = torch.nn.functional.adaptive_avg_pool2d(change, (strength.shape[1], strength.shape[2]))
     chips = len(change) if change[0].numel() > 1 else 1
     return (_normalised(strength.reshape(chips, -1)) - _normalised(change.reshape(chips, -1))).square().mean()
 

@@ -106,7 +106,9 @@ class AgStella(nn.Module):
 
 
 def _over_time(values: Tensor) -> Tensor:
-    return values.mean(0, keepdim=True)
+    # ONNX Runtime takes ten times as long for a mean over the first axis as for this product.
+    weights = torch.ones_like(values[None, :, 0, 0, 0, 0]) / values.shape[0]
+    return (weights @ values.flatten(1)).reshape(1, *values.shape[1:])
 
 
 def grown_from(base: AgStella, config: StellaConfig) -> AgStella:

@@ -152,7 +152,7 @@ def simulate(units: int, random: np.random.Generator) -> tuple[Observed, np.ndar
         shapes = _Shapes(days, count, random)
         ndvi = cover(shapes) + random.normal(0, 1, (len(days), count)) * shapes.draw(0.003, 0.025)
         hazy = random.random(ndvi.shape) < shapes.draw(0, 0.5) * shapes.chance(0.6)
-        ground = {_water: _WATER, _built: _ROOF}.get(cover, _SOIL)
+        ground = _WATER if cover is _water else _ROOF if cover is _built else _SOIL
         clean = _with_bands(ndvi.clip(-0.9, 0.96), ground, shapes.draw(*brightness), random)
         parts.append(_under_haze(clean, hazy * random.uniform(0, 0.2, ndvi.shape)))
     observed = Observed(days, np.concatenate(parts, 2).astype(np.float32))

@@ -24,9 +24,10 @@ def class_weights(classes: np.ndarray) -> np.ndarray:
 
 def with_dropped_layers(batch: Batch, random: np.random.Generator) -> Batch:
     """The model must also work without its optional layers."""
-    return replace(
-        batch, **{name: None for name in ("land_use", "embedding") if random.random() < _DROPPED_LAYERS}
+    land_use, embedding = (
+        None if random.random() < _DROPPED_LAYERS else layer for layer in (batch.land_use, batch.embedding)
     )
+    return replace(batch, land_use=land_use, embedding=embedding)
 
 
 @dataclass

@@ -6,6 +6,7 @@ local one: south of the equator it begins in July, so that summer is always in t
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,7 @@ _WHITE_LEAST, _WHITE_RATIO = {"blue": 0.2, "green": 0.27}, {"blue": 0.8, "green"
 _CHUNK = 4096
 
 
-def year_days(ordinals: np.ndarray, south: bool) -> np.ndarray:
+def year_days(ordinals: np.ndarray, south: bool | np.ndarray) -> np.ndarray:
     """The day of the local year of each ``date.toordinal()``."""
     return (np.asarray(ordinals) - _NEW_YEAR + south * YEAR / 2) % YEAR
 
@@ -69,19 +70,22 @@ class Calendar:
         smooth = self._halves @ (np.fmax(ndvi, np.float32(-1)) * weights)
         smooth /= self._halves @ weights + np.float32(1e-12)
         curves[:, :2] = smooth.reshape(MONTHS, 2, -1)
+        clear, usual = ndvi == ndvi, 1 / (self._months @ weights + np.float32(1e-12))
         for channel, role in enumerate(OPTICAL_BANDS, 2):
             if role in bands:
-                band = values[:, bands.index(role)]
-                own = weights * (band == band)
-                total = self._months @ own + np.float32(1e-12)
-                np.divide(
-                    self._months @ (np.fmax(band, np.float32(0.002)) * own), total, out=curves[:, channel]
-                )
+                band, own, scale = values[:, bands.index(role)], weights, usual
+                # Only where sensors are mixed does a band lack dates that NDVI has.
+                if (lacking := np.isnan(band) & clear).any():
+                    own = weights * ~lacking
+                    scale = 1 / (self._months @ own + np.float32(1e-12))
+                weighted = np.fmax(band, np.float32(0.002))
+                weighted *= own
+                np.multiply(self._months @ weighted, scale, out=curves[:, channel])
         np.minimum(2.5 * self._months @ seen, 1, out=curves[:, -1])
         return curves
 
 
-def ndvi_of(curves: np.ndarray) -> np.ndarray:
+def ndvi_of(curves: Any) -> Any:
     """(MONTHS, ...) monthly NDVI, of an array or a tensor."""
     return (curves[:, 0] + curves[:, 1]) / 2
 

@@ -24,7 +24,8 @@ from .season import Season
 from .tables import local_days
 
 OVERLAPS = "overlaps another field"
-_SURE = 0.7
+# A class must be likelier than not, and have this share of the most confidence that the model ever gives it.
+_LIKELY, _SURE = 0.5, 0.7
 _JUNE, _OCTOBER = 151, 273
 _PERENNIAL_NAMES = (
     "orchard|vine|grape|tree|grove|nut(?<!peanut)(?<!groundnut)(?<!butternut)|almond|pistachio|pecan|citrus|orange|lemon|"
@@ -139,7 +140,7 @@ def describe_fields(
     doubts = {
         "perennial crop, which looks bare when young": is_fallow & _perennials(job, units, run),
         "the NDVI threshold disagrees": (rule != "unobserved") & ((rule == "fallow") != is_fallow),
-        "low confidence": confidence < _SURE,
+        "low confidence": confidence < np.maximum(_LIKELY, _SURE * network.trust.take(classes, mode="clip")),
         "does not look like farmland": classes == NONE.code,
         **findings.doubts,
     }

@@ -97,7 +97,9 @@ def _prepare(job: FallowPasture, images: SeasonImages, network: FallowNetwork, r
         run.warn("ET is ignored, since water use is given per field. Give FIELDS.")
     if network.has_window:
         network.months = liveliest_months(images.sample_curves(), images.season.first_month(images.south))
-        names = (calendar.month_name[(month + 6 * images.south) % 12 + 1] for month in network.months)
+        names = (
+            calendar.month_name[(month + 6 * images.south) % 12 + 1] for month in network.months.tolist()
+        )
         run.log(f"The model reads the months of most change: {', '.join(names)}.")
 
 

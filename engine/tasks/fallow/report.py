@@ -44,7 +44,7 @@ class Outcome:
             areas = self.units.findings.areas_m2
             codes = {*range(4), UNOBSERVED}
             return {} if areas is None else {code: self.units.total(areas, code) for code in codes}
-        return self.map.areas_m2 if self.map else {}
+        return dict(self.map.areas_m2) if self.map else {}
 
     def has(self, code: int) -> bool:
         return bool((self.units.findings.answer.classes == code).any() if self.units else self.areas_m2[code])

@@ -60,7 +60,7 @@ class _Steps:
             days = np.array([day.replace(day=1).toordinal() for day in dates])
             lengths = np.array([calendar.monthrange(day.year, day.month)[1] for day in dates])
         every = np.arange(season.start.toordinal(), season.end.toordinal() + 1)
-        months = np.array([date.fromordinal(day).month for day in every])
+        months = np.array([date.fromordinal(day).month for day in every.tolist()])
         inside = (every[:, None] >= days) & (every[:, None] < days + lengths)
         if not inside.any():
             raise InputError(

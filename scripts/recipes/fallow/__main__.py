@@ -16,7 +16,7 @@ from ....models.agstella.network import AgStella
 from ....models.agstella.training import export_stella
 from ....models.training.calibration import calibration_error, fit_familiarity, fit_temperature
 from . import validation
-from .sources import CREDITS, FOLDS, source, sources
+from .sources import CALIFORNIA, CREDITS, FOLDS, source, sources
 from .training import pool, train
 
 METHOD = (
@@ -37,20 +37,23 @@ def _calibrate(networks: dict[str, AgStella]) -> tuple[float, list[float], dict[
     temperature = fit_temperature(logits, torch.as_tensor(truth))
     confidence, classes = (part.numpy() for part in (logits / temperature).softmax(1).max(1))
     right = classes == truth
-    trust = [
-        round(float(min(1, right[classes == code].mean() / confidence[classes == code].mean())), 2)
-        for code in range(len(CLASSES))
-    ]
+    # California's labels are a classifier's, and cannot show that a bare point is not fallow.
+    judged = (np.repeat(list(picks), _PER_SET) != CALIFORNIA) | (classes != CLASSES.index("fallow"))
+    members = [judged & (classes == code) for code in range(len(CLASSES))]
+    trust = [round(float(min(1, right[own].mean() / confidence[own].mean())), 2) for own in members]
     confidence = confidence * np.take(trust, classes)
     report = {
         name: {
             "confidence": round(float(confidence[own].mean()), 3),
             "right": round(float(right[own].mean()), 3),
         }
-        for code, name in enumerate(CLASSES)
-        for own in [classes == code]
+        for name, own in zip(CLASSES, members, strict=True)
     }
-    return temperature, trust, {**report, "error": round(calibration_error(confidence, right), 3)}
+    return (
+        temperature,
+        trust,
+        {**report, "error": round(calibration_error(confidence[judged], right[judged]), 3)},
+    )
 
 
 def _training_features() -> np.ndarray:

@@ -42,7 +42,7 @@ def on_real_sets() -> dict[str, Any]:
         }
         found[name] = {
             key: round(float(value), 3)
-            for key, value in {**scores, "mean": np.mean([*scores.values()])}.items()
+            for key, value in {**scores, "mean": sum(scores.values()) / len(scores)}.items()
         }
     return found
 

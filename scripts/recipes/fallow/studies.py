@@ -19,4 +19,4 @@ STUDIES = {
 if __name__ == "__main__":
     torch.set_num_threads(1)
     for name in sys.argv[1:] or STUDIES:
-        print(json.dumps({name: STUDIES[name]()}, indent=1), flush=True)  # type: ignore[operator]
+        print(json.dumps({name: STUDIES[name]()}, indent=1), flush=True)
