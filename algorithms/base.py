@@ -36,6 +36,7 @@ GROUPS = {
     "ecology": ("Ecology", "ecology"),
     "imagery": ("Imagery", "imagery"),
     "training": ("Training", "training"),
+    "examples": ("Examples", "fieldlens"),
     "setup": ("Set-up", "fieldlens"),
 }
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from .layer import Layer
 from .parameters import Kind, parameter
 from .shared import (
-    DeviceOptions,
+    InferenceOptions,
     ReportOptions,
     SeriesOptions,
     TrainingOptions,
@@ -25,7 +25,7 @@ def _fields_output(label: str) -> Any:
 
 
 @dataclass(frozen=True)
-class CropMapping(SeriesOptions, DeviceOptions, ReportOptions):
+class CropMapping(SeriesOptions, InferenceOptions, ReportOptions):
     """What the three mapping jobs have. Each gives these parameters its own wording."""
 
     date: datetime.date | None = parameter(Kind.DATE, "Date", "The day asked about.")

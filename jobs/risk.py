@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 from .layer import Layer
 from .parameters import Kind, parameter
 from .shared import (
-    DeviceOptions,
     ImageryOptions,
+    InferenceOptions,
     PlaceOptions,
     ReportOptions,
     TableOptions,
@@ -59,7 +59,7 @@ class RiskInputs(PlaceOptions, TableOptions):
 
 
 @dataclass(frozen=True)
-class RiskZoning(RiskInputs, DeviceOptions, ReportOptions):
+class RiskZoning(RiskInputs, InferenceOptions, ReportOptions):
     """Ranks places by how often their risk is high, and names the source that drives it.
 
     The bundled model maps drought from any of precipitation, temperature, NDVI and soil moisture, with at least

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from qgis.core import QgsProcessingProvider
+from qgis.core import QgsProcessingModelAlgorithm, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from .. import algorithms
 from ..algorithms.base import icon
 from ..jobs.catalog import classes_in
+from ..jobs.home import RESOURCES
 
 
 class FieldLensProvider(QgsProcessingProvider):
@@ -25,6 +26,10 @@ class FieldLensProvider(QgsProcessingProvider):
     def loadAlgorithms(self) -> None:
         for algorithm in classes_in(algorithms.__name__, Path(algorithms.__file__).parent, "job_type"):
             self.addAlgorithm(algorithm())
+        for path in sorted((RESOURCES / "modeler").glob("*.model3")):
+            example = QgsProcessingModelAlgorithm()
+            example.fromFile(str(path))
+            self.addAlgorithm(example)
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
         return ["tif", "tiff"]

@@ -13,7 +13,9 @@ _MENU = "&FieldLens"
 # The text, the icon, "module:class" of the window, and whether it is on the toolbar.
 _ENTRIES = (
     ("Train a model…", "training", "training_dialog:TrainingDialog", True),
+    ("Inspect a result", "inspector", "inspector:Inspector", True),
     ("Model library…", "fieldlens", "library_dialog:LibraryDialog", False),
+    ("Load sample project", "imagery", "sample_project:SampleProject", False),
 )
 
 

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 from qgis.core import QgsProject, QgsVectorLayer
 from qgis.PyQt.QtWidgets import (
     QComboBox,
     QDialog,
-    QFileDialog,
     QFormLayout,
     QFrame,
     QHBoxLayout,
@@ -27,7 +25,7 @@ from ..jobs.library import free_name, new_model_path
 from ..jobs.shared import TrainingOptions
 from .background import BackgroundRun, layers_to_load
 from .job_form import JobForm
-from .label_layer import new_label_layer
+from .label_layer import ask_for_label_file, new_label_layer
 from .label_table import LabelTable
 from .training_progress import TrainingProgress
 
@@ -103,13 +101,8 @@ class TrainingDialog(QDialog):
             layer.editCommandEnded.connect(self._count_labels)
 
     def _ask_for_label_layer(self) -> None:
-        start = str(Path(QgsProject.instance().homePath() or Path.home()) / "labels.gpkg")
-        option = QFileDialog.Option.DontConfirmOverwrite
-        path = QFileDialog.getSaveFileName(
-            self, translate("New label layer"), start, "GeoPackage (*.gpkg)", options=option
-        )[0]
-        if path:
-            self.add_label_layer(path.removesuffix(".gpkg") + ".gpkg")
+        if path := ask_for_label_file(self, "labels"):
+            self.add_label_layer(path)
 
     def add_label_layer(self, path: str) -> None:
         try:

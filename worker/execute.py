@@ -1,15 +1,11 @@
-"""Running one job, from any interface."""
+"""The way into the engine, for the command line, the server and Python."""
 
-import errno
-import importlib
 import os
 from typing import Any
 
-from ..jobs.errors import FieldLensError, OutputError
 from ..jobs.events import Listener
 from ..jobs.job import Job
 
-_ROOT = __name__.rsplit(".", 2)[0]
 _GDAL_SETTINGS = {
     # Tiles are read once, so GDAL's default of 5% of memory would only make memory grow with the raster.
     "GDAL_CACHEMAX": "128",
@@ -36,22 +32,7 @@ def prepare_process() -> None:
 
 def execute(job: Job, listener: Listener = lambda event: None) -> dict[str, Any]:
     """Run a job in this process. Returns its outputs and figures by their public names."""
-    from ..engine.inference.tiling import SCHEDULER
-    from ..engine.run import Run
+    # NumPy and GDAL must not load before prepare_process has run.
+    from ..engine.execution import run_job
 
-    module, function = job.entry_point().split(":")
-    run = Run(job, listener)
-    SCHEDULER.set(getattr(job, "scheduler", None))
-    try:
-        run.outputs.open()
-        with run.resources:
-            figures = getattr(importlib.import_module(f"{_ROOT}.{module}"), function)(job, run)
-        return {**run.outputs.commit(), **figures}
-    except MemoryError as error:
-        raise FieldLensError("The computer ran out of memory. Use a smaller area or fewer dates.") from error
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EFBIG):
-            raise OutputError("The disk is full. Free some space, or write the outputs elsewhere.") from error
-        raise
-    finally:
-        run.outputs.close()
+    return run_job(job, listener)

@@ -62,7 +62,7 @@ class Session:
         return self._session.run(None, feed)
 
     def in_batches(self, work: Callable[[int], Result], cpu_size: int, gpu_size: int) -> Result:
-        """Call ``work`` with the batch size for the device, and again with a smaller one if the GPU's memory runs out."""
+        """Call ``work`` with the batch size for the device, and with a smaller one if GPU memory runs out."""
         while self.on_gpu:
             divisor = self._divisor
             try:

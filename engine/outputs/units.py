@@ -1,5 +1,6 @@
 """A copy of the user's fields, zones or ids, with a result on each row."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,6 +22,13 @@ def class_columns(legend: Legend, codes: np.ndarray, confidence: np.ndarray) -> 
     )
     certainty = np.where(codes == UNOBSERVED, np.nan, np.round(confidence.astype(float), 3))
     return {"class": names.to_numpy(), "class_code": codes.astype(np.int32), "confidence": certainty}
+
+
+def probability_columns(legend: Legend, chances: np.ndarray, codes: np.ndarray) -> dict[str, np.ndarray]:
+    """``p_<class>`` from (classes, units) probabilities. An unobserved unit has none."""
+    names = (re.sub(r"\W+", "_", entry.name.lower()) for entry in legend)
+    known = np.where(codes == UNOBSERVED, np.nan, chances.astype(float).round(3))
+    return {f"p_{name}": row for name, row in zip(names, known, strict=True)}
 
 
 def area_columns(areas_m2: np.ndarray, unit: str | None, prefix: str = "area") -> dict[str, np.ndarray]:

@@ -1,7 +1,7 @@
 """A series model at work on arrays. Crop stage, NDVI forecast and land cover all go through it."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ..inference.model_file import Model, damaged
 from ..inference.session import Feed, Session
 
 NETWORK = "series"
-_CPU_BLOCK_PIXELS, _GPU_BLOCK_PIXELS, _PAPER_BLOCK_PIXELS = 80**2, 384**2, 32**2
+_CPU_BLOCK_PIXELS, _GPU_BLOCK_PIXELS, _PAPER_BLOCK_PIXELS = 80**2, 384**2, (32**2, 128**2)
 
 
 def extremes(values: np.ndarray) -> np.ndarray:
@@ -62,9 +62,13 @@ class CropNetwork:
             part = auxiliary if auxiliary is None or auxiliary.ndim == 1 else auxiliary[:, *block]
             return self._pixels.run(self._with(feed, part, seen[block].shape))[0]
 
-        size = _GPU_BLOCK_PIXELS if self._pixels.on_gpu else _CPU_BLOCK_PIXELS
-        size = size if self.model.card.preset == "fast" else _PAPER_BLOCK_PIXELS
-        return by_block(run, seen, self.outputs, self.card.halo, size), trim(seen, self.card.halo)
+        sizes = (
+            (_CPU_BLOCK_PIXELS, _GPU_BLOCK_PIXELS)
+            if self.model.card.preset == "fast"
+            else _PAPER_BLOCK_PIXELS
+        )
+        work = partial(by_block, run, seen, self.outputs, self.card.halo)
+        return self._pixels.in_batches(work, *sizes), trim(seen, self.card.halo)
 
     def summary(self, values: np.ndarray, age_days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The (features, units) that ``parcels`` takes, and which units have enough views."""

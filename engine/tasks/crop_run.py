@@ -145,6 +145,11 @@ def count_section(legend: Legend, codes: np.ndarray) -> Section:
     )
 
 
+def softmax(logits: np.ndarray) -> np.ndarray:
+    powers = np.exp(logits - logits.max(0))
+    return powers / powers.sum(0)
+
+
 def probability_of(logits: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """The softmax of (classes, ...) logits at each unit's code."""
     own = np.take_along_axis(logits, codes[None].clip(max=len(logits) - 1), 0)

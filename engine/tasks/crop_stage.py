@@ -23,7 +23,7 @@ from ..outputs.templates import render
 from ..run import Run
 from .crop_inputs import RasterPass, check_dates, choose_index
 from .crop_network import CropNetwork
-from .crop_run import CropRun, count_section, open_source, probability_of
+from .crop_run import CropRun, count_section, open_source, probability_of, softmax
 from .stage_dates import HISTORY_DAYS, STEP_DAYS, days_ahead, stage_starts
 from .stages import CLASSES, LEAST_VIEWS, LEGEND, NO_CYCLE, NO_CYCLE_ENTRY, STALE_DAYS, decide, stage_hints
 
@@ -124,11 +124,12 @@ def _write_fields(units: "UnitAnswers", hints: np.ndarray, job: CropStage, run: 
     """Stage FIELDS_OUTPUT, and return each unit's code."""
     import pandas as pd
 
-    from ..outputs.units import class_columns
+    from ..outputs.units import class_columns, probability_columns
     from .crop_units import date_texts
 
     codes = _codes(units.answer, units.usable)
     columns = class_columns(_FULL_LEGEND, codes, probability_of(units.answer, codes))
+    columns |= probability_columns(_FULL_LEGEND, softmax(units.answer), codes)
     columns["class_code"][codes == NO_CYCLE] = UNOBSERVED
     starts = _starts(units, codes, hints)
     columns |= {

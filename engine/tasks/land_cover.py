@@ -22,7 +22,7 @@ from ..outputs.report import Section, write_report
 from ..run import Run
 from .crop_inputs import ordinals
 from .crop_network import CropNetwork
-from .crop_run import CropRun, count_section, open_source, probability_of
+from .crop_run import CropRun, count_section, open_source, probability_of, softmax
 from .stages import best_class
 
 if TYPE_CHECKING:
@@ -205,12 +205,13 @@ def _from_table(
 def _write_fields(
     crops: CropRun, series: "UnitSeries", auxiliary: np.ndarray | None, run: Run, shifts: np.ndarray | int = 0
 ) -> Section:
-    from ..outputs.units import class_columns, class_fill
+    from ..outputs.units import class_columns, class_fill, probability_columns
 
     units = crops.answer(series, auxiliary)
     names, codes = units.network.card.classes, np.where(units.usable, best_class(units.answer)[0], UNOBSERVED)
     legend = legend_of(names)
     columns = class_columns(legend, codes, probability_of(units.answer, codes))
+    columns |= probability_columns(legend, softmax(units.answer), codes)
     # The names are the user's, so they keep their capitals.
     columns["class"] = np.where(
         units.usable, np.array(names, object).take(codes, mode="clip"), columns["class"]

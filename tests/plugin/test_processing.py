@@ -21,16 +21,20 @@ from support.qgis_layers import boxes, run_and_load, write_tif
 WATER, HECTARES = "fieldlens:waterextent", lake()[1].sum() / 100
 
 
+def own_algorithms(plugin):
+    return [algorithm for algorithm in plugin.provider.algorithms() if hasattr(algorithm, "job_type")]
+
+
 def legend(layer):
     return [(entry.value, entry.label) for entry in layer.renderer().classes()]
 
 
 def test_every_job_is_in_the_toolbox(plugin):
-    assert {algorithm.job_type for algorithm in plugin.provider.algorithms()} == set(JOBS.values())
+    assert {algorithm.job_type for algorithm in own_algorithms(plugin)} == set(JOBS.values())
 
 
 def test_every_dialog_opens_in_a_project_of_rasters(plugin, lake_layer, qgis_iface):
-    for algorithm in plugin.provider.algorithms():
+    for algorithm in own_algorithms(plugin):
         assert JobForm(algorithm.job_type, (), qgis_iface).values()
         for definition in algorithm.parameterDefinitions():
             if definition.type() == "field":

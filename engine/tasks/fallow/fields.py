@@ -17,7 +17,7 @@ from ...imagery.tables import find_column, require_column, row_names
 from ...imagery.unit_series import UnitSeries
 from ...outputs.areas import describe_area
 from ...outputs.legend import UNOBSERVED, Legend
-from ...outputs.units import area_columns, class_columns, class_fill, write_units
+from ...outputs.units import area_columns, class_columns, class_fill, probability_columns, write_units
 from ...run import Run
 from .network import FALLOW, NONE, Answer, FallowNetwork
 from .season import Season
@@ -146,6 +146,7 @@ def describe_fields(
     }
     review = np.where(classes == UNOBSERVED, findings.reasons, joined_reasons(doubts))
     columns = class_columns(network.legend, classes, confidence)
+    columns |= probability_columns(network.legend, findings.answer.chances, classes)
     if findings.shares is not None:
         names = (re.sub(r"\W+", "_", entry.name.lower()) for entry in network.legend)
         columns |= {
