@@ -107,7 +107,7 @@ class AgStella(nn.Module):
 
 def _over_time(values: Tensor) -> Tensor:
     # ONNX Runtime takes ten times as long for a mean over the first axis as for this product.
-    weights = torch.ones_like(values[None, :, 0, 0, 0, 0]) / values.shape[0]
+    weights = values.new_ones(1, values.shape[0]) / values.shape[0]
     return (weights @ values.flatten(1)).reshape(1, *values.shape[1:])
 
 
