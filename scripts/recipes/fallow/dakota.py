@@ -21,7 +21,9 @@ from .sources import FOLDS
 from .validation import new_forest, scores
 
 _FOLDER = DATA / "fallow" / "dakota_landsat_2015"
-_SIDE, _CROP, _CROPS, _STEPS, _SEPTEMBER_2 = 128, 24, 6, 500, 244.0
+_SIDE, _CROP, _CROPS, _STEPS, _SEPTEMBER_2 = 128, 24, 6, 900, 244.0
+# Every month is the same with one date, so four are enough. Rare fallow counts for more in the loss.
+_MONTHS, _WEIGHTS = np.arange(6, 10), np.array([1.2, 2.5, 1.2, 1], np.float32)
 
 
 def _read() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -47,7 +49,7 @@ def _read() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def _batch(values: np.ndarray, classes: np.ndarray) -> Batch:
     curves = Calendar(np.array([_SEPTEMBER_2])).curves(values.reshape(1, len(BANDS), -1), BANDS)
-    targets = (classes == np.arange(len(CLASSES))[:, None, None, None]).astype(np.float32)
+    targets = (classes == np.arange(len(CLASSES))[:, None, None, None]) * _WEIGHTS[:, None, None, None]
     return Batch(curves.reshape(*curves.shape[:2], *classes.shape), targets)
 
 
@@ -61,7 +63,7 @@ def _train(values: np.ndarray, classes: np.ndarray, config: StellaConfig) -> AgS
         crops = np.stack([values[:, *cut] for cut in cuts], 1), np.stack([classes[cut] for cut in cuts])
         return _batch(*crops)
 
-    fit_stella(network, next_batch, Schedule(1, _STEPS, 0.01))
+    fit_stella(network, next_batch, Schedule(1, _STEPS, 0.01), _MONTHS)
     return network
 
 
@@ -69,12 +71,16 @@ def dakota() -> dict[str, Any]:
     """Cross-validated by block, on every labelled pixel. The forest is scored on every tenth."""
     values, classes, blocks = _read()
     # One date has no transitions.
-    config = replace(StellaConfig(), context=True, transitions=False, land_use=False, dice_weight=0.7)
+    config = replace(
+        StellaConfig(), context=True, window=True, transitions=False, land_use=False, dice_weight=0.1
+    )
     answers, forest = np.zeros_like(classes), np.full_like(classes, -1)
     for used, held in GroupKFold(FOLDS).split(classes, groups=blocks):
         network = _train(values[:, used], classes[used], config)
         for chip in held:
-            answers[chip] = logits_of(network, _batch(values[:, [chip]], classes[[chip]])).argmax(0)[0]
+            answers[chip] = logits_of(network, _batch(values[:, [chip]], classes[[chip]]), _MONTHS).argmax(0)[
+                0
+            ]
         pixels, labels = values[:, used].reshape(len(BANDS), -1).T[::97], classes[used].ravel()[::97]
         trees = new_forest().fit(pixels[labels >= 0], labels[labels >= 0])
         some = values[:, held, :, ::10]
