@@ -87,6 +87,12 @@ def offset_by_pixels(samples: Samples, scale: float) -> Scaling:
     return Scaling(scale, 0, "nothing shows an offset", proven=False, doubt=doubt, harmless=bool(overcast))
 
 
+def _is_white(samples: Samples) -> bool:
+    """Whether the visible bands and the near-infrared are alike everywhere, as they are not on land."""
+    bands = [values for role, values in samples.items() if not role.startswith("swir")]
+    return len(bands) > 1 and bool(np.quantile(np.ptp(bands, axis=0), 0.98) < 1500)
+
+
 def optical_scaling(samples: Samples, sensor: str) -> Scaling:
     """Recognise reflectance that no metadata describes."""
     low, median, high = _pooled(samples, 0.002, 0.5, 0.99)
@@ -103,6 +109,9 @@ def optical_scaling(samples: Samples, sensor: str) -> Scaling:
     # Level 2 stores black as 7273, and Level 1 as 5000. Cloud can be that bright on any scale, but not dark.
     darkest = min(np.quantile(values, 0.02) for values in samples.values())
     if sensor.startswith("landsat") or sensor == "generic":
+        if sensor == "generic" and darkest > 4500 and _is_white(samples):
+            doubt = f"is evenly bright ({low:.0f} to {high:.0f}), like thick cloud or Landsat's open sea. Set SCALE"
+            return Scaling(1, 0, "", proven=False, doubt=doubt)
         if 6900 < darkest < 10500 and (median > 7500 or sensor != "generic"):
             return Scaling(
                 LANDSAT_SCALE, LANDSAT_OFFSET, "the range of Landsat Collection 2 Level 2", proven=False

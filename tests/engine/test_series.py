@@ -92,6 +92,12 @@ def test_tiles_of_a_day_are_mosaicked_and_other_grids_aligned(tmp_path):
     assert np.mean(np.abs(values[1, 3] - CUBE[1, 3]) < 0.06) > 0.85
 
 
+def test_thick_cloud_in_a_series_does_not_pass_for_landsat_numbers(tmp_path):
+    cube = CUBE.copy()
+    cube[1] = np.array([0.86, 0.84, 0.85, 0.88, 0.75, 0.72])[:, None, None]
+    np.testing.assert_allclose(read_series(per_date(tmp_path, cube), BANDS)[1], cube, atol=1e-4)
+
+
 def test_layer_overrides_of_nodata_and_crs(tmp_path):
     path = write_tif(tmp_path / "ndvi_2021-04-03.tif", np.array([[0.5, 0.25]], "float32"), None, crs=None)
     series, values = read_series(Layer(str(path), crs="EPSG:32633", nodata=((1, 0.25, 0.25),)))
