@@ -11,9 +11,15 @@ from .. import algorithms
 from ..algorithms.base import icon
 from ..jobs.catalog import classes_in
 from ..jobs.home import RESOURCES
+from .translation import install_translation
 
 
 class FieldLensProvider(QgsProcessingProvider):
+    def load(self) -> bool:
+        install_translation(self)
+        self.refreshAlgorithms()
+        return True
+
     def id(self) -> str:
         return "fieldlens"
 

@@ -1,4 +1,4 @@
-"""Write the Graphical Modeler examples. Runs in QGIS's Python: ``python-qgis -m fieldlens.scripts.modeler_examples``."""
+"""Write the Graphical Modeler examples. Run this module with ``build/bin/python-qgis -m``."""
 
 from typing import Any
 

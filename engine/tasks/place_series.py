@@ -45,8 +45,9 @@ def place_series(original: Any, place: Any, run: Run) -> dict[str, Any] | None:
         inside = Place(source.grid, place.to_crs(source.grid.crs.to_wkt()).make_valid().to_numpy()).inside(
             source.grid.window
         )
-        pixels = source.read(source.grid.window, bands)[
-            ..., inside if inside is not None and inside.any() else 0, ...
+        pixels = source.read(source.grid.window, bands)
+        pixels = pixels[
+            ..., inside if inside is not None and inside.any() else np.ones(pixels.shape[2:], bool)
         ]
         days, values = source.dates, np.ma.masked_invalid(pixels).mean(-1).filled(np.nan)
     else:

@@ -13,6 +13,8 @@ from support.qgis_layers import write_tif
 def plugin(qgis_processing, qgis_iface):
     # pytest-qgis points this at an empty profile, where qgis_process would not find the plugin.
     os.environ.pop("QGIS_CUSTOM_CONFIG_PATH", None)
+    # This would point the command line's GDAL at QGIS's drivers.
+    os.environ.pop("GDAL_DRIVER_PATH", None)
     view = QgsLayerTreeView()
     qgis_iface.layerTreeView = lambda: view
     loaded = fieldlens.classFactory(qgis_iface)
