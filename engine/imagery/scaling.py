@@ -62,7 +62,12 @@ def shows_offset(reflectance: Samples) -> bool:
     if has_dark_pixels(reflectance) or not {"red", "nir"} <= set(reflectance):
         return False
     red, nir = reflectance["red"], reflectance["nir"]
-    vegetation = (red < 0.17) & (nir - red > 0.15)
+    # Thin crops on bright soil look like dense ones under the offset, except that they are not green.
+    is_green = reflectance["green"] > red if "green" in reflectance else nir - red > 0.28
+    # Haze lifts every band too, but makes vegetation bluer than green. So does the clear sky, by 0.06 and more.
+    blue = reflectance.get("blue", red)
+    is_clear = (blue < reflectance.get("green", 1)) & (blue > 0.1) | (blue > 0.16)
+    vegetation = (red < 0.17) & (nir - red > 0.18) & is_green & is_clear
     water = (nir < 0.15) & (nir < reflectance.get("green", red) + 0.01)
     return bool(np.mean(vegetation | water) > 0.005)
 
