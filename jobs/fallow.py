@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from .layer import Layer
 from .parameters import Kind, parameter
 from .shared import (
-    DeviceOptions,
+    InferenceOptions,
     PlaceOptions,
     ReportOptions,
     SeriesOptions,
@@ -80,7 +80,7 @@ class FallowInputs(DatedFields):
 
 
 @dataclass(frozen=True)
-class FallowPasture(FallowInputs, DeviceOptions, ReportOptions):
+class FallowPasture(FallowInputs, InferenceOptions, ReportOptions):
     """Maps fallow, pasture and cropland from a season of images, and measures them by field.
 
     Any dates will do, with six bands or only NDVI. Land seen too seldom is unobserved, never fallow.
@@ -189,7 +189,7 @@ class TrainFallow(FallowInputs, TrainingOptions):
 
 
 @dataclass(frozen=True)
-class FallowEvidence(DatedFields, DeviceOptions, ReportOptions):
+class FallowEvidence(DatedFields, InferenceOptions, ReportOptions):
     """Shows, for each field and month of a fallowing contract, whether it was idle, green or unobserved.
 
     The verdict is consistent, review or unobserved. It is never a breach: weeds and cover crops are green too.

@@ -56,7 +56,10 @@ class Reader:
         by_file = defaultdict(list)
         for band, out in targets:
             by_file[band.source, band.dtype].append((band, out))
-        for group in by_file.values():
+        # Neighbouring windows begin with different files, so that two threads seldom decode the same block.
+        groups = list(by_file.values())
+        first = int(window.col_off / window.width * 0.618 % 1 * len(groups))
+        for group in groups[first:] + groups[:first]:
             with reading(group[0][0].title, group[0][0].source):
                 self._read_file(group, window)
 

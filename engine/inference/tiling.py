@@ -16,6 +16,7 @@ from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
+from rasterio.env import set_gdal_config
 from rasterio.windows import Window
 
 from ..imagery.band import Band
@@ -27,7 +28,9 @@ Arrays = dict[str, np.ndarray]
 SCHEDULER: ContextVar[str | None] = ContextVar("scheduler", default=None)
 _TILE_SIDE = 512
 # Of float32 values, per tile and for all the tiles in progress.
-_TILE_BYTES, _TOTAL_BYTES = 96 << 20, 640 << 20
+_TILE_BYTES, _TOTAL_BYTES = 64 << 20, 640 << 20
+# GDAL's default of 5% of memory would only make memory grow with the raster.
+_CACHE_BYTES, _MOST_CACHE_BYTES = 128 << 20, 1 << 30
 # Edges are kept for one row of tiles, so a very wide raster is worked through in panels.
 _PANEL_TILES = 64
 
@@ -40,30 +43,37 @@ def cores() -> int:
 
 @dataclass(frozen=True)
 class Tiling:
-    """The (rows, columns) of a tile, how far the grid starts into its first tile, and the threads."""
+    """The (rows, columns) of a tile, how far the grid starts into its first tile, the threads, and GDAL's cache."""
 
     shape: tuple[int, int]
     phase: tuple[int, int] = (0, 0)
     threads: int = 1
+    cache_bytes: int = _CACHE_BYTES
 
     @classmethod
     def following(cls, band: Band, grid: Grid, values_per_pixel: int) -> "Tiling":
         """Tiles that line up with a band's blocks and fit in memory."""
         block_rows, block_columns = band.block if band.grid.crs == grid.crs else (_TILE_SIDE, _TILE_SIDE)
-        budget = _TILE_BYTES // (4 * values_per_pixel)
-        pixels = min(budget, _TILE_SIDE**2)
-        if block_columns >= band.grid.width:  # Strips are decoded across their whole width.
+        pixel_bytes, is_striped = 4 * values_per_pixel, block_columns >= band.grid.width
+        budget = _TILE_BYTES // pixel_bytes
+        pixels, cache_bytes = min(budget, _TILE_SIDE**2), _CACHE_BYTES
+        if is_striped:  # Strips are decoded across their whole width.
             columns = min(grid.width + block_columns, max(1, budget // 16))
         else:
             columns = block_columns * max(1, int(pixels**0.5) // block_columns)
-        used = min(columns, grid.width)
-        rows = block_rows * max(1, max(16, pixels // used) // block_rows)
-        while min(rows, grid.height) * used > budget and rows > 16:
-            rows //= 2
+        rows = block_rows * max(1, max(16, pixels // min(columns, grid.width)) // block_rows)
+        while (
+            tile_bytes := min(rows, grid.height) * min(columns, grid.width) * pixel_bytes
+        ) > 2 * _TILE_BYTES:
+            # Tiles that share a block follow each other, and find it decoded in GDAL's cache.
+            cache_bytes = max(cache_bytes, min(tile_bytes * 3 // 4, _MOST_CACHE_BYTES))
+            if is_striped and rows > 16:
+                rows //= 2
+            else:
+                columns = -(-columns // 2)
         corner = band.grid.window_of(grid.bounds) if band.grid.crs == grid.crs else grid.window
-        tile_bytes = min(rows, grid.height) * used * 4 * values_per_pixel
         threads = max(1, min(cores(), _TOTAL_BYTES // tile_bytes))
-        return cls((rows, columns), (corner.row_off % rows, corner.col_off % columns), threads)
+        return cls((rows, columns), (corner.row_off % rows, corner.col_off % columns), threads, cache_bytes)
 
     def edges(self, axis: int, length: int, halo: int) -> list[int]:
         """Where tiles begin and end along an axis. Each is at least two halos wide."""
@@ -123,6 +133,7 @@ def local_tiles(
 
     pending: deque[Future[tuple[Window, Result]]] = deque()
     tiles = _plan(grid, tiling, halo)
+    set_gdal_config("GDAL_CACHEMAX", tiling.cache_bytes)
     if tiling.threads == 1:
         yield from map(work, tiles)
         return

@@ -45,7 +45,7 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture
 def inputs(tmp_path, monkeypatch):
-    monkeypatch.setattr(Tiling, "following", lambda *_: Tiling((16, 16), (3, 5)))
+    monkeypatch.setattr(Tiling, "following", lambda *_: Tiling((24, 24), (3, 5)))
     monkeypatch.chdir(tmp_path)
     images = []
     for month in range(1, 13):
@@ -54,6 +54,10 @@ def inputs(tmp_path, monkeypatch):
         images.append(write_tif(tmp_path / f"2021-{month:02}-15.tif", values).name)
     boxes = [shapely.box(WEST + x, NORTH - 900, WEST + x + 700, NORTH - 50) for x in (20, 800)]
     gpd.GeoDataFrame({"id": [1, 2]}, geometry=boxes, crs=32633).to_file("fields.gpkg")
+    spi, months = (
+        np.random.default_rng(0).normal(size=(14, 120, 160)),
+        [f"{2020 + m // 12}-{m % 12 + 1:02}-15" for m in range(14)],
+    )
     return {
         "water-extent": {"input": images[0], "confidence": "c.tif"},
         "flood-extent": {
@@ -63,23 +67,31 @@ def inputs(tmp_path, monkeypatch):
             "zones_output": "z.csv",
         },
         "water-dynamics": {"inputs": images, "table": "t.csv"},
+        "fallow-pasture": {"inputs": images, "fields": "fields.gpkg", "fields_output": "f.csv"},
+        "crop-stage": {"inputs": images, "fields": "fields.gpkg", "fields_output": "f.csv"},
+        "ndvi-forecast": {"inputs": images},
+        "risk-zoning": {
+            "climate": write_tif(tmp_path / "spi3.tif", spi, months),
+            "zones": "fields.gpkg",
+            "zones_output": "z.csv",
+        },
     }
 
 
 def outputs(command, settings, listener=lambda event: None):
     results = execute(JOBS[command](**settings, output="out.tif"), listener)
     readers = {".tif": read_tif, ".csv": lambda path: pd.read_csv(path).select_dtypes("number").to_numpy()}
-    return {
-        name: readers[value[-4:]](value) if isinstance(value, str) else value
-        for name, value in results.items()
-    }
+    return {name: readers.get(str(value)[-4:], lambda same: same)(value) for name, value in results.items()}
 
 
 def assert_same(first, second):
     assert first.keys() == second.keys()
     np.testing.assert_array_equal(first["OUTPUT"], second["OUTPUT"])
     for name in first:
-        np.testing.assert_allclose(first[name], second[name], atol=0.0011, err_msg=name)
+        if isinstance(first[name], str):
+            assert first[name] == second[name]
+        else:
+            np.testing.assert_allclose(first[name], second[name], atol=0.0011, err_msg=name)
 
 
 def test_a_cluster_gives_the_same_results(cluster, inputs):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import cycle, product
 from typing import NamedTuple
 
@@ -105,10 +106,10 @@ class FallowNetwork:
         if self.chip and window:
             chances = self._blended(pixels, enough, window)
         else:
-            size = _GPU_BLOCK_PIXELS if self.session.on_gpu else _CPU_BLOCK_PIXELS
-            chances = by_block(
-                lambda b: self._run(pixels, b, not window), enough, len(self.legend), halo, size
+            work = partial(
+                by_block, lambda b: self._run(pixels, b, not window), enough, len(self.legend), halo
             )
+            chances = self.session.in_batches(work, _CPU_BLOCK_PIXELS, _GPU_BLOCK_PIXELS)
         classes = _likeliest(chances)
         chances *= self.trust[:, None, None]
         if pixels.land_use is not None:
