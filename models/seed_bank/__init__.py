@@ -1,0 +1,1 @@
+"""The seed-bank alignment network, its training and its validation."""
