@@ -32,7 +32,7 @@ class Config:
     batch: int = 128
     learning_rate: float = 8e-3
     weight_decay: float = 0.05
-    epochs: int = 40
+    epochs: int = 60
     temperature: float = 0.07
     rare_below: float = 0.03
     summarises: bool = True

@@ -8,12 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...engine.tasks.seed_bank.aligner import Aligner, Settings, expect, run_network
-from ...engine.tasks.seed_bank.baselines import hellinger
+from ...engine.tasks.seed_bank.aligner import Aligner, Settings, run_network
 from ...engine.tasks.seed_bank.features import Communities, Encoding
-from ...engine.tasks.seed_bank.measures import bray_curtis
+from ...engine.tasks.seed_bank.measures import bray_curtis, hellinger
 from ...engine.tasks.seed_bank.metrics import reciprocal_rank
-from ...engine.tasks.seed_bank.similarity import ClassicalSimilarity, Embedding, blend
+from ...engine.tasks.seed_bank.similarity import ClassicalSimilarity, Embedding, blend, expect
 from ...engine.tasks.seed_bank.study import Study, deal
 from ...jobs.events import Listener
 from ..training.export import to_onnx

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ...engine.inference.model_file import Card, write_model
 from ...engine.run import Run
+from ...engine.tasks.seed_bank.aligner import Aligner
 from ...engine.tasks.seed_bank.alignment import align, tell
 from ...engine.tasks.seed_bank.committee import TASK, Committee, describe
 from ...engine.tasks.seed_bank.study import Study, deal
@@ -92,7 +93,8 @@ def _learn(run: Run, job: SeedBankInputs, paired: Study) -> tuple[Committee, pd.
         splits[NEW_SITES] = by_site
     else:
         run.log("There is no test on whole sites left out: that takes a SITE_FIELD with three sites or more.")
-    total, fits = sum(len(np.unique(folds)) for folds in splits.values()), []
+    total = sum(len(np.unique(folds)) for folds in splits.values())
+    fits: list[tuple[Aligner, pd.DataFrame]] = []
 
     def listen(event: Event) -> None:
         if event.kind == "progress":

@@ -7,17 +7,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from .baselines import from_hellinger, hellinger
 from .features import Communities, Encoding
-from .measures import unit
+from .measures import hellinger, unit
 from .metrics import Answer
-from .similarity import ClassicalSimilarity, Embedding, blend
+from .similarity import ClassicalSimilarity, Embedding, blend, expect
 from .study import Study
 
 # From communities to unit vectors and the attention on each token.
 Network = Callable[[Communities], list[np.ndarray]]
 _BATCH = 256
-_HEAD_RIDGE = 1.0
 
 
 @dataclass(frozen=True)
@@ -43,18 +41,6 @@ def run_network(network: Network, communities: Communities) -> list[np.ndarray]:
     return [np.concatenate(parts).astype(float) for parts in zip(*batches, strict=True)]
 
 
-def expect(seeds: np.ndarray, known: Embedding, roots: np.ndarray, neighbours: int) -> np.ndarray:
-    """Shares of the vegetation above embedded seed banks, from training plots and their Hellinger vegetation."""
-    if neighbours:
-        nearest = np.argsort(-seeds @ known[1].T, kind="stable")[:, :neighbours]
-        return from_hellinger(np.mean([roots[column] for column in nearest.T], 0))
-    centred = known[0] - known[0].mean(0)
-    scatter = centred.T @ centred + _HEAD_RIDGE * np.eye(centred.shape[1])
-    return from_hellinger(
-        (seeds - known[0].mean(0)) @ np.linalg.solve(scatter, centred.T @ roots) + roots.mean(0)
-    )
-
-
 @dataclass(frozen=True)
 class Aligner:
     """The classical part is refitted from ``training``, which is quick, so a model file need not store it."""
@@ -74,10 +60,11 @@ class Aligner:
         return self.embed(self.training)
 
     def embed(self, study: Study) -> Embedding:
-        seeds, vegetation = (run_network(self.network, layer)[0] for layer in self.encoding(study))
-        classical = blend(*self._classical(study), self.settings.direct)
-        seeds, vegetation = blend(classical, (seeds, vegetation), self.settings.network)
-        return unit(seeds), unit(vegetation)
+        embedding = blend(*self._classical(study), self.settings.direct)
+        if self.settings.network:
+            seeds, vegetation = (run_network(self.network, layer)[0] for layer in self.encoding(study))
+            embedding = blend(embedding, (seeds, vegetation), self.settings.network)
+        return unit(embedding[0]), unit(embedding[1])
 
     def answer(self, study: Study) -> Answer:
         """The expected vegetation has the species columns of ``study``, which must include the training plots'."""

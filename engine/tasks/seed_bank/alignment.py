@@ -15,7 +15,7 @@ from .scoring import find, score_new_plots, within_reach
 from .study import Study
 from .survey import Survey, read_survey
 from .tables import plot_table, write_expected, write_plots
-from .validation import MODEL, NEW_PLOTS, Summary, beats_chance, record, verdict
+from .validation import MODEL, NEW_PLOTS, Summary, beats_chance, is_noise, record, verdict
 
 _FEWEST_TO_ORDINATE = 3
 
@@ -48,6 +48,11 @@ def align(
         if new := score_new_plots(committee, study):
             tests = {NEW_PLOTS: new, **tests}
         tell(run, tests)
+        if is_noise(findings.scores["percentile"]):
+            run.warn(
+                "Seed banks fit their own vegetation no better than that of other plots, so the alignment scores "
+                "and best matches are mostly noise. Check the plot ids. The classical measures hold."
+            )
     table = plot_table(survey, findings)
     write_plots(run, survey, table, findings is not None)
     if findings and run.outputs.wanted("predicted"):
@@ -76,8 +81,8 @@ def tell(run: Run, tests: dict[str, Summary]) -> None:
         (run.warn if is_beaten else run.log)(text)
     if not beats_chance(next(iter(tests.values()))):
         run.warn(
-            "The model matched seed banks to their vegetation no better than chance. Do not rely on its alignment "
-            "scores, best matches or expected vegetation. The classical measures hold."
+            "The model matched seed banks to their vegetation no better than chance. Do not rely on its "
+            "expected vegetation."
         )
 
 

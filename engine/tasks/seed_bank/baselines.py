@@ -1,12 +1,14 @@
 """The simpler methods that the model must beat. Each learns from Hellinger-transformed training plots."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from .measures import richness, shares, unit
+from .measures import from_hellinger, hellinger, richness, shares, unit
 from .metrics import Answer, reciprocal_rank, score
+from .similarity import ClassicalSimilarity, canonical_axes, expect
 from .study import Study, deal, levels
 
 CHANCE = "Chance (mean community)"
@@ -28,23 +30,6 @@ class Layer:
 
 # Yields an answer for each of its settings.
 Method = Callable[[Layer, Layer], Iterator[Answer]]
-
-
-def hellinger(table: pd.DataFrame) -> np.ndarray:
-    return np.sqrt(shares(table.to_numpy()))
-
-
-def from_hellinger(roots: np.ndarray) -> np.ndarray:
-    return shares(roots.clip(0) ** 2)
-
-
-def canonical_axes(
-    first: np.ndarray, second: np.ndarray, ridge: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Regularised canonical correlation of two sets of principal components: both weights, and the correlations."""
-    left, right = (1 / np.sqrt((scores**2).sum(0) + ridge) for scores in (first, second))
-    u, correlations, vt = np.linalg.svd((first * left).T @ (second * right), full_matrices=False)
-    return left[:, None] * u, right[:, None] * vt.T, correlations
 
 
 def _redundancy(seeds: Layer, vegetation: Layer) -> Iterator[Answer]:
@@ -105,6 +90,16 @@ def _label_only(training: Study, test: Study, labels: pd.Series) -> Answer:
     return Answer(unit(fitted), unit(hellinger(test.vegetation) - mean), from_hellinger(fitted + mean))
 
 
+def _variables_only(training: Study, test: Study) -> Answer:
+    """The model's classical part with the seed bank blanked: what the plots' variables say together."""
+    training, test = (replace(study, seeds=0 * study.seeds) for study in (training, test))
+    similarity = ClassicalSimilarity(training, 1)
+    seeds, vegetation = similarity(test)[0]
+    return Answer(
+        seeds, vegetation, expect(seeds, similarity(training)[0], hellinger(training.vegetation), 0)
+    )
+
+
 def _answers(training: Study, test: Study) -> dict[str, Answer]:
     shared = (training.seeds.any() & training.vegetation.any()).to_numpy()
     raw = (unit(hellinger(table) * shared) for table in (test.seeds, test.vegetation))
@@ -118,6 +113,8 @@ def _answers(training: Study, test: Study) -> dict[str, Answer]:
     for name in training.disturbances:
         labels = levels(pd.concat([training.variables[name], test.variables[name]], ignore_index=True))
         answers[f'"{name}" only'] = _label_only(training, test, labels)
+    if training.variables.shape[1]:
+        answers["Disturbance and environment only"] = _variables_only(training, test)
     return answers
 
 

@@ -115,7 +115,7 @@ def _label_columns(frame: pd.DataFrame, known: list[str]) -> list[str]:
         elif is_leading:
             text = identifiers(frame[column]).str.casefold()
             is_amount = text.str.fullmatch(r"[\d\s.,%-]*|na|n/a|x") | text.isin(BRAUN_BLANQUET_MARKS)
-            is_leading = is_amount.mean() < 0.5
+            is_leading = bool(is_amount.mean() < 0.5)
             labels += [column] * is_leading
     return labels
 
@@ -156,30 +156,35 @@ def _tabulate(
     elif values.isna().any():
         run.log(f"{title}: {values.isna().sum():,} blank or NA cells count as absent.")
     cells = cells.assign(value=values.fillna(0), key=cells["name"].map(keys))[is_named]
+    cells["value"] /= _samples(run, job.duplicates, title, cells, rows, scale)
     table = cells.groupby(["plot", "key"])["value"].sum().unstack(fill_value=0.0)
-    repeats = cells.groupby(["plot", "name"])["row"].transform("size")
-    if (repeats > 1).any():
-        if job.duplicates == "stop":
-            _refuse_duplicates(title, cells[repeats > 1], rows, scale)
-        run.log(
-            f"{title}: {cells['row'][repeats > 1].nunique()} rows share a plot and species. Their {job.duplicates} is used."
-        )
-        if job.duplicates == "mean":
-            # A long table omits absences, so a plot has as many samples as its most often listed species.
-            table = table.div(repeats.groupby(cells["plot"]).max(), axis=0)
     return table.loc[:, table.any()].rename_axis(index=None, columns=None)
 
 
-def _refuse_duplicates(title: str, repeated: pd.DataFrame, rows: pd.DataFrame, scale: str) -> None:
-    groups = repeated.groupby(["plot", "name"], sort=False)["row"]
-    (plot, name), first = next(iter(groups))
+def _samples(
+    run: Run, rule: str, title: str, cells: pd.DataFrame, rows: pd.DataFrame, scale: str
+) -> pd.Series | int:
+    """What to divide each cell by, so that a sum combines repeated rows as ``rule`` asks."""
+    repeats = cells.groupby(["plot", "name"])["row"].transform("size")
+    repeated = cells[repeats > 1]
+    if repeated.empty:
+        return 1
+    (plot, name), first = next(iter(repeated.groupby(["plot", "name"], sort=False)["row"]))
     differing = [
         f'"{column}"' for column in rows if column != "fid" and rows[column].reindex(first).nunique() > 1
     ]
-    rule = "VEGETATION_FILTER" if scale == "cover_scale" else "SEED_BANK_FILTER"
-    hint = f"They differ in {listed(differing, 8)}: add what tells plots apart to PLOT_FIELDS, or pick rows with {rule}."
-    raise InputError(
+    problem = (
         f'{title}, rows {listed(first, 8)}: plot "{plot}" has "{name}" more than once '
-        f"({repeated['row'].nunique():,} rows are repeated in all). {hint if differing else 'Correct the rows.'} "
-        "To combine them, set DUPLICATES to sum or mean."
-    )
+        f"({repeated['row'].nunique():,} rows are repeated in all)."
+    ) + f" They differ in {listed(differing, 8)}." * bool(differing)
+    if rule == "stop":
+        picker = "VEGETATION_FILTER" if scale == "cover_scale" else "SEED_BANK_FILTER"
+        remedy = f"Add what tells plots apart to PLOT_FIELDS, or pick rows with {picker}."
+        raise InputError(
+            f"{problem} {remedy if differing else 'Correct the rows.'} To combine them, set DUPLICATES to sum or mean."
+        )
+    run.log(f"{problem} Their {rule} is used.")
+    if rule == "sum":
+        return 1
+    # A long table of years or quadrats omits absences, so a plot has as many as its most often listed species.
+    return repeats.groupby(cells["plot"]).transform("max") if differing else repeats

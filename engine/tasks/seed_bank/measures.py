@@ -1,6 +1,7 @@
 """The classical measures of community ecology, on arrays of plots by species, as R's vegan defines them."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import entr
 
 
@@ -42,3 +43,11 @@ def sorensen(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def bray_curtis(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The similarity of the proportions, since seed counts and cover have different units."""
     return np.where(first.any(1) | second.any(1), np.minimum(shares(first), shares(second)).sum(1), np.nan)
+
+
+def hellinger(table: pd.DataFrame) -> np.ndarray:
+    return np.sqrt(shares(table.to_numpy()))
+
+
+def from_hellinger(roots: np.ndarray) -> np.ndarray:
+    return shares(roots.clip(0) ** 2)

@@ -46,6 +46,10 @@ def listed(items: Iterable[object], most: int = _MOST_LISTED) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
+def plot_count(count: int) -> str:
+    return f"{count:,} plot{'' if count == 1 else 's'}"
+
+
 class SpeciesNames:
     """Resolves the names of every table in a run alike, and remembers what it did."""
 

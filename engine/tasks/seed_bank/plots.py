@@ -11,7 +11,7 @@ from ...imagery.columns import identifiers, numbers
 from ...imagery.tables import find_column
 from ...run import Run
 from .community import Community
-from .names import listed, split_list
+from .names import listed, plot_count, split_list
 from .rows import key_columns, plot_ids
 from .traits import typed
 
@@ -68,10 +68,10 @@ def join_plots(
         )
     if missing:
         run.warn(
-            f"{len(missing)} sampled plots are not in {title}, so nothing of it is known for them: {listed(missing)}."
+            f"{title} has no row for {plot_count(len(missing))} of the species tables: {listed(missing, 100)}."
         )
     if unsampled := sorted(set(row_of.index) - set(sampled)):
-        run.warn(f"{len(unsampled)} plots of {title} are in no species table: {listed(unsampled)}.")
+        run.warn(f"No species table has {plot_count(len(unsampled))} of {title}: {listed(unsampled, 100)}.")
     return PlotTable(title, _as_points(run, frame, title), row_of)
 
 

@@ -27,6 +27,8 @@ _CAUTION = (
 
 
 def _percent(share: float) -> str:
+    if 0 < share < 0.001:
+        return "<0.1%"
     return "" if np.isnan(share) else f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}"
 
 
@@ -37,8 +39,9 @@ def agreement(table: pd.DataFrame, has_model: bool) -> Section:
         plots = table[table["class_code"] == entry.code]
         rows.append([entry.name, len(plots), *plots[["jaccard", "sorensen", "bray_curtis"]].mean()])
     meaning = (
-        "An alignment of 0.9 says that a plot's vegetation fits its seed bank better than that of 90% of the other "
-        "plots; 0.5 is chance. It comes from a model that did not learn from that plot. "
+        "Alignment is 1 where the vegetation is just what such a seed bank goes with in this study, and about 0 for "
+        "a random pair of plots. It can be high where few species are shared. It comes from a model that did not "
+        "learn from that plot and is not told its disturbance. "
     )
     text = (
         f"{meaning * has_model}Jaccard and Sorensen compare the species lists, and Bray-Curtis the proportions: "
@@ -146,7 +149,7 @@ def disturbances(study: Study, table: pd.DataFrame, committee: Committee | None)
             "Plots": groups.size(),
             "Alignment": means["alignment"],
             "Middle half": groups["alignment"].agg(
-                lambda v: "{:.2f} to {:.2f}".format(*v.quantile([0.25, 0.75]))
+                lambda v: "{:.2f}\u00a0to\u00a0{:.2f}".format(*v.quantile([0.25, 0.75]))
             ),
             "Jaccard": means["jaccard"],
             "Bray-Curtis": means["bray_curtis"],
@@ -157,6 +160,7 @@ def disturbances(study: Study, table: pd.DataFrame, committee: Committee | None)
             del columns["Alignment"], columns["Middle half"]
         elif name in committee.study.variables:
             weights, shift = attention(committee, study, name)
+            columns["In context"] = groups["alignment_in_context"].mean()
             columns["Attention moved"] = shift.groupby(level, observed=True).mean().map(_percent)
             leaders = weights.groupby(level, observed=True).mean().fillna(0).idxmax(axis=1)
             columns["Most attended"] = leaders.map(lambda token: study.names.get(token, token))
@@ -173,8 +177,8 @@ def _about_attention(committee: Committee, name: str) -> str:
         weight < 0.1
     )
     return (
-        f" The model is told each plot's {name}, so alignment can be high where few species are shared; Jaccard and "
-        f"Bray-Curtis show the plain overlap. Attention moved is the share of the network's attention on the seed "
+        " In context is the alignment once the model is told each plot's disturbance and environment: where it is "
+        "much higher, they explain the mismatch. Attention moved is the share of the network's attention on the seed "
         f"bank that shifts when {name} is set to its average. The network makes up {weight:.0%} of the score.{trust}"
     )
 

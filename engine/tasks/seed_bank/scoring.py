@@ -11,7 +11,7 @@ from .baselines import score_all
 from .committee import Committee
 from .measures import shares
 from .metrics import Answer
-from .names import listed
+from .names import listed, plot_count
 from .study import Study
 from .validation import MODEL, Summary, summarise
 
@@ -21,17 +21,14 @@ _MATCHES, _FEWEST_TO_TEST = 3, 5
 
 @dataclass(frozen=True)
 class Findings:
-    """A row per plot of the study, with NaN or None where there is no answer.
+    """A row per plot of the study.
 
     Attributes:
-        alignment: The share of the other training plots whose vegetation fits the seed bank less than its own.
-        matches: The plots whose vegetation fits the seed bank best.
+        scores: The model's columns of the output, with NaN where there is no answer.
         expected: Shares of the vegetation, by the study's species.
     """
 
-    alignment: np.ndarray
-    cosine: np.ndarray
-    matches: list[str | None]
+    scores: pd.DataFrame
     expected: np.ndarray
 
 
@@ -51,8 +48,8 @@ def within_reach(run: Run, committee: Committee, study: Study) -> Study:
             )
         if is_strange.any():
             run.warn(
-                f"The {layer} of {is_strange.sum()} plots is mostly species that the model never saw, such as "
-                f"{strangers}. They get no alignment score: {listed(study.plots[is_strange])}."
+                f"The {layer} of {plot_count(is_strange.sum())} is mostly species that the model never saw, such as "
+                f"{strangers}. These get no alignment score: {listed(study.plots[is_strange])}."
             )
         tables[name] = table.mul(~is_strange, axis=0)
     variables = study.variables.assign(
@@ -83,26 +80,38 @@ def _as_learned(run: Run, values: pd.Series, learned: pd.Series) -> pd.Series:
     return text.map(lambda level: spelling.get(level.casefold(), level), na_action="ignore").astype(object)
 
 
+def _standing(seeds: np.ndarray, own: np.ndarray, others: np.ndarray, is_other: np.ndarray) -> np.ndarray:
+    """The share of the other plots whose vegetation fits each seed bank less than its own. A tie is half."""
+    lead = (seeds * own).sum(1, keepdims=True) - seeds @ others.T
+    return np.average((np.sign(lead.round(6)) + 1) / 2, 1, is_other)
+
+
 def find(committee: Committee, study: Study) -> Findings:
     """Plots are matched with the study's own vegetation, or with the training plots' where it has little."""
     count, positions = len(study), committee.positions(study)
     gallery = study.take(study.has_vegetation) if study.has_vegetation.sum() > _MATCHES else committee.study
-    votes, alignment, cosine = np.zeros((3, count))
+    # Told its treatment, the model finds a plot's vegetation even where the seed bank has nothing to do with it.
+    untold = study.averaged(study.variables)
+    votes, alignment, in_context, percentile = np.zeros((4, count))
     expected, fit = np.zeros(study.seeds.shape), np.zeros((count, len(gallery)), np.float32)
     for member, rows in committee.assignments(study):
-        answer = member.answer(study.take(rows))
-        own = (answer.seeds * answer.vegetation).sum(1)
-        lead = own[:, None] - answer.seeds @ member.embed(committee.study)[1].T
+        told, (seeds, vegetation) = member.answer(study.take(rows)), member.embed(untold.take(rows))
         is_other = positions[rows, None] != np.arange(len(committee.study))
-        alignment[rows] += np.average((np.sign(lead.round(6)) + 1) / 2, 1, is_other)
-        cosine[rows] += own
-        expected[rows] += answer.expected
-        fit[rows] += answer.seeds @ member.embed(gallery)[1].T
+        alignment[rows] += (seeds * vegetation).sum(1)
+        in_context[rows] += (told.seeds * vegetation).sum(1)
+        percentile[rows] += _standing(seeds, vegetation, member.embed(committee.study)[1], is_other)
+        expected[rows] += told.expected
+        fit[rows] += seeds @ member.embed(gallery)[1].T
         votes[rows] += 1
     best = gallery.plots.to_numpy()[np.argsort(-fit, kind="stable")[:, :_MATCHES]]
     paired = np.where(study.is_paired, votes, np.nan)
-    matches = ["; ".join(plots) if voted else None for plots, voted in zip(best, votes, strict=True)]
-    return Findings(alignment / paired, cosine / paired, matches, shares(expected))
+    columns = {
+        "alignment": (alignment / paired).round(4),
+        "alignment_in_context": (in_context / paired).round(4),
+        "percentile": (100 * percentile / paired).round(1),
+        "best_matches": np.where(votes > 0, np.array(["; ".join(plots) for plots in best], object), np.nan),
+    }
+    return Findings(pd.DataFrame(columns, study.plots), shares(expected))
 
 
 def score_new_plots(committee: Committee, study: Study) -> Summary | None:
@@ -126,7 +135,7 @@ def score_new_plots(committee: Committee, study: Study) -> Summary | None:
 
 def attention(committee: Committee, study: Study, variable: str) -> tuple[pd.DataFrame, pd.Series]:
     """Attention by plot and token, and the share of it that moves when ``variable`` is set to its average."""
-    neutral = replace(study, variables=study.variables.assign(**{variable: np.nan}))
+    neutral = study.averaged([variable])
     weights, shifts = [], []
     for member, rows in committee.assignments(study):
         weights.append(member.attention(study.take(rows)))

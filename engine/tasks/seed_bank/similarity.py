@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from .baselines import canonical_axes
 from .features import Standardiser
-from .measures import shares, unit
+from .measures import from_hellinger, shares, unit
 from .study import Study
 
 # Two sets of unit vectors: the seed banks and the vegetation.
 Embedding = tuple[np.ndarray, np.ndarray]
 _MOST_LANDMARKS = 400
 _MOST_AXES = 64
+_HEAD_RIDGE = 1.0
 _KERNEL_DECAY, _RIDGE, _LEAST_SPREAD = 0.3, 3.0, 0.03
 
 
@@ -21,6 +21,27 @@ def blend(first: Embedding, second: Embedding, weight: float) -> Embedding:
         np.hstack([a * np.sqrt(1 - weight), b * np.sqrt(weight)]) for a, b in zip(first, second, strict=True)
     )
     return seeds, vegetation
+
+
+def canonical_axes(
+    first: np.ndarray, second: np.ndarray, ridge: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Regularised canonical correlation of two sets of principal components: both weights, and the correlations."""
+    left, right = (1 / np.sqrt((scores**2).sum(0) + ridge) for scores in (first, second))
+    u, correlations, vt = np.linalg.svd((first * left).T @ (second * right), full_matrices=False)
+    return left[:, None] * u, right[:, None] * vt.T, correlations
+
+
+def expect(seeds: np.ndarray, known: Embedding, roots: np.ndarray, neighbours: int) -> np.ndarray:
+    """Shares of the vegetation above embedded seed banks, from training plots and their Hellinger vegetation."""
+    if neighbours:
+        nearest = np.argsort(-seeds @ known[1].T, kind="stable")[:, :neighbours]
+        return from_hellinger(np.mean([roots[column] for column in nearest.T], 0))
+    centred = known[0] - known[0].mean(0)
+    scatter = centred.T @ centred + _HEAD_RIDGE * np.eye(centred.shape[1])
+    return from_hellinger(
+        (seeds - known[0].mean(0)) @ np.linalg.solve(scatter, centred.T @ roots) + roots.mean(0)
+    )
 
 
 def _profile(table: pd.DataFrame, species: pd.Index) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Both layers of a set of plots, with what is known of the plots and the species."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -57,6 +58,10 @@ class Study:
             variables=self.variables.iloc[rows],
             sites=None if self.sites is None else self.sites.iloc[rows],
         )
+
+    def averaged(self, names: Iterable[str]) -> "Study":
+        """With these variables blank, which the model takes as average."""
+        return replace(self, variables=self.variables.assign(**dict.fromkeys(names, np.nan)))
 
     def spelled(self, species: pd.Index) -> np.ndarray:
         return np.array([self.names.get(key, key) for key in species], object)

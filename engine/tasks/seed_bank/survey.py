@@ -10,7 +10,7 @@ from ....jobs.seed_bank import SeedBankInputs
 from ...imagery.tables import read_table
 from ...run import Run
 from .community import Community, read_community
-from .names import SpeciesNames, listed, name_key, split_list
+from .names import SpeciesNames, listed, name_key, plot_count, split_list
 from .plots import PlotTable, find_variable, join_plots
 from .study import Study
 from .traits import native_status, read_traits
@@ -102,7 +102,7 @@ def _check_pairs(run: Run, seeds: Community, vegetation: Community) -> None:
         (above, below, "vegetation but no seed bank"),
     ):
         if len(alone := own.difference(other)):
-            run.warn(f"{len(alone)} plots have {layer} record: {listed(alone, 100)}.")
+            run.warn(f"There is {layer} record for {plot_count(len(alone))}: {listed(alone, 100)}.")
     first, second = seeds.table.align(vegetation.table, "inner")
     if first.shape[1] == 0:
         run.warn("No species is in both tables. If one has codes and the other names, give SYNONYMS.")
@@ -122,12 +122,13 @@ def _report_empty(run: Run, survey: Survey) -> None:
             "Every plot of the seed bank is empty. Check its abundance column and SEED_BANK_FILTER."
         )
     for empty, layer in (
-        (survey.has_core & ~study.has_seeds, "an empty seed bank"),
-        (survey.has_record & ~study.has_vegetation, "no plants above ground"),
+        (survey.has_core & ~study.has_seeds, "The seed bank is empty"),
+        (survey.has_record & ~study.has_vegetation, "The vegetation is empty"),
     ):
         if empty.any():
             run.warn(
-                f"{empty.sum()} plots have {layer}, and get no alignment score: {listed(study.plots[empty], 100)}."
+                f"{layer} in {plot_count(empty.sum())}, which leaves no alignment score: "
+                f"{listed(study.plots[empty], 100)}."
             )
 
 
@@ -178,7 +179,7 @@ def _variables(
             disturbances.append(name)
         if len(blank := layers[0].table.index.difference(values.dropna().index)):
             run.warn(
-                f'{len(blank)} plots have no "{name}", and the model takes it as average: {listed(blank, 12)}.'
+                f'"{name}" is blank for {plot_count(len(blank))}, and taken as average: {listed(blank, 12)}.'
             )
     environment = [name for name in columns if name not in disturbances]
     run.log(

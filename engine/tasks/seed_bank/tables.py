@@ -18,10 +18,10 @@ _COLOURS = ("#d55e00", "#f0c571", "#92c5de", "#0072b2")
 # By the column that is mapped: where each class starts, and its name.
 _CLASSES = {
     "alignment": {
-        0: "Mismatched",
-        0.5: "Weakly aligned",
-        0.75: "Moderately aligned",
-        0.9: "Strongly aligned",
+        -1: "Mismatched",
+        0.2: "Weakly aligned",
+        0.4: "Moderately aligned",
+        0.6: "Strongly aligned",
     },
     "sorensen": {
         0: "Few species shared",
@@ -68,11 +68,10 @@ def plot_table(survey: Survey, findings: Findings | None) -> pd.DataFrame:
     }
     if native is not None:
         both["native_only_below"] = _lists(survey, only_below * (native == 1))
-    model = {"alignment": np.nan, "cosine": np.nan, "best_matches": None}
-    if findings:
-        model = dict(zip(model, (findings.alignment, findings.cosine, findings.matches), strict=True))
+
     parts = [
-        pd.DataFrame({"status": _status(survey), **model}, study.plots),
+        pd.DataFrame({"status": _status(survey)}, study.plots),
+        findings.scores if findings else pd.DataFrame({"alignment": np.nan}, study.plots),
         pd.DataFrame(both, study.plots)[survey.has_core & survey.has_record],
         pd.DataFrame({"seed_total": seeds.sum(1)}, study.plots)[survey.has_core],
     ]

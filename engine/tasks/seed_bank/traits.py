@@ -50,7 +50,8 @@ def read_traits(run: Run, layer: Layer, species_field: str | None, names: Specie
         if (clash := traits[name].groupby(keys).transform("nunique") > 1).any():
             rows = keys.index[keys == keys[clash.idxmax()]]
             raise InputError(
-                f'{layer.title}, rows {listed(rows)}: "{written[rows[0]]}" has two values in column "{name}". Keep one.'
+                f'{layer.title}, rows {listed(rows, 8)}: "{written[rows[0]]}" has two values '
+                f'in column "{name}". Keep one.'
             )
     run.log(f"Traits: {listed(columns)}, for {keys.nunique()} species.")
     return traits.groupby(keys).first().rename_axis(index=None)

@@ -35,6 +35,12 @@ def beats_chance(summary: Summary) -> bool:
     return any(bdtrc(count - 1, model["plots"], chance[metric]) < 0.025 for metric, count in hits.items())
 
 
+def is_noise(percentiles: pd.Series) -> bool:
+    """Whether enough plots were scored to tell, and their own vegetation ranks no higher than any other's."""
+    count = percentiles.count()
+    return bool(count >= FEWEST_PAIRS and percentiles.mean() < 50 + 2 * percentiles.sem())
+
+
 def verdict(summary: Summary, test: str) -> tuple[str, bool]:
     """The comparison in words, and whether a simpler method does as well."""
     model, rival = record(summary, MODEL), best_simpler(summary)
