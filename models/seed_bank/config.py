@@ -17,10 +17,10 @@ class Config:
         mmd: The weight of the distribution loss (formula 9).
         disturbance_attention: Whether conditions bias the attention (formula 11).
         adaptive_norm: Whether conditions scale and shift the normalised tokens.
+        transformer: Whether the tokens correct the linear map of the community that the network starts as.
         classical: Whether the network corrects the classical similarity, or stands alone.
     """
 
-    correction: float = 1.0
     width: int = 32
     heads: int = 4
     blocks: int = 1
@@ -31,18 +31,19 @@ class Config:
     dropout: float = 0.1
     batch: int = 128
     learning_rate: float = 8e-3
-    weight_decay: float = 0.05
+    weight_decay: float = 0.8
     epochs: int = 60
     temperature: float = 0.07
     rare_below: float = 0.03
     summarises: bool = True
-    mixing: float = 0.5
+    mixing: float = 1.0
     noise: float = 0.01
     mmd: float = 0.5
     rotary: bool = True
     convolution: bool = True
     disturbance_attention: bool = True
     adaptive_norm: bool = True
+    transformer: bool = True
     classical: bool = True
 
 

@@ -153,6 +153,6 @@ class Encoder(nn.Module):
         mean = (tokens * present[..., None]).sum(1) / present.sum(1, keepdim=True)
         pooled, weights = self.pool(tokens, present, mean, bias)
         scale, shift = self.gate(context).chunk(2, 1)
-        correction = self.head(torch.cat([tokens[:, 0], mean, pooled], 1)) * self.config.correction
+        correction = self.head(torch.cat([tokens[:, 0], mean, pooled], 1)) * float(self.config.transformer)
         embedding = functional.normalize(community * (1 + scale) + shift + correction)
         return embedding, torch.zeros_like(composition).scatter(1, which, weights[:, 1:].float())

@@ -1,5 +1,8 @@
 """A simulated study, for tests and for sizes that no public study reaches. Its rules are assumptions, not findings."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
@@ -55,3 +58,23 @@ def simulate(plots: int = 2500, species: int = 60, seed: int = 0) -> Study:
         pd.DataFrame(traits, keys),
         pd.Series([f"S{n:03d}" for n in site], ids),
     )
+
+
+def write_study(study: Study, folder: Path) -> dict[str, Path]:
+    """The tables that a user would have, by the name of their parameter."""
+    tables = {
+        "plots": study.variables.assign(site=study.sites).rename_axis("plot"),
+        "traits": study.traits.rename_axis("species"),
+    }
+    for name, table in (("seed_bank", study.seeds), ("vegetation", study.vegetation)):
+        records = table.rename_axis(index="plot", columns="species").stack()
+        tables[name] = pd.DataFrame({"abundance": records[records > 0]})
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, table in tables.items():
+        table.to_csv(folder / f"{name}.csv")
+    return {name: folder / f"{name}.csv" for name in tables}
+
+
+def shuffled(study: Study) -> Study:
+    """Each plot with the vegetation of a random one, which leaves nothing to learn."""
+    return replace(study, vegetation=study.vegetation.sample(frac=1, random_state=0).set_axis(study.plots))

@@ -13,14 +13,16 @@ from ...imagery.columns import identifiers
 from ...imagery.tables import find_column, read_table, require_column, without_geometry
 from ...run import Run
 from .cover import BRAUN_BLANQUET_MARKS, abundances, refuse
-from .names import SPECIES_COLUMNS, TOTALS, SpeciesNames, listed, name_key, split_list
-from .rows import PLOT_COLUMNS, filtered, key_columns, plot_ids
+from .names import SPECIES_COLUMNS, SpeciesNames, listed, name_key, split_list
+from .rows import PLOT_COLUMNS, filtered, key_columns, plot_ids, without_totals
 
 MOST_PLOTS, MOST_SPECIES = 5000, 2000
 _ABUNDANCE_COLUMNS = (
     *("abundance", "count", "cover", "coverage", "percent_cover", "cover_class", "seedlings", "seeds"),
     *("individuals", "density", "number", "value", "n"),
 )
+# Headings that are not plots, where each plot has a column.
+_ABOUT_SPECIES = ("fid", "family", "origin", "note", "notes", "comment", "comments", "remark", "remarks")
 # Headings in a wide table that are not species, as a whole or by one of their words.
 _LABEL = re.compile(
     r"(x|y|lat|lon|long|type|layer|rep|core|fire|burn|burned|grazing|ph|age|month|day|no|nr|n|area)"
@@ -65,7 +67,9 @@ def read_community(
         plots = [
             column
             for column in frame
-            if column not in (species, "fid", *ruled) and not names.leaves_out(column)
+            if column not in (species, *ruled)
+            and column.casefold() not in _ABOUT_SPECIES
+            and not names.leaves_out(column)
         ]
         cells = _cells(frame, plots, name=identifiers(frame[species])).assign(
             plot=lambda cells: cells["column"]
@@ -73,9 +77,7 @@ def read_community(
         rows, ids = pd.DataFrame(index=range(len(plots))), pd.Series(plots)
     else:
         keys = key_columns(frame, job.plot_fields, title)
-        frame = frame[
-            ~frame[keys].apply(lambda column: identifiers(column).map(name_key).isin(TOTALS)).any(axis=1)
-        ]
+        frame = without_totals(frame, keys)
         ids = plot_ids(frame, keys, title)
         if species or (amount and name_key(amount) != "n"):
             species = species or require_column(
@@ -114,7 +116,9 @@ def _label_columns(frame: pd.DataFrame, known: list[str]) -> list[str]:
             labels.append(column)
         elif is_leading:
             text = identifiers(frame[column]).str.casefold()
-            is_amount = text.str.fullmatch(r"[\d\s.,%-]*|na|n/a|x") | text.isin(BRAUN_BLANQUET_MARKS)
+            is_amount = text.str.fullmatch(r"[\d\s.,%<>-]*(e[+-]?\d+)?|na|n/a|x") | text.isin(
+                BRAUN_BLANQUET_MARKS
+            )
             is_leading = bool(is_amount.mean() < 0.5)
             labels += [column] * is_leading
     return labels

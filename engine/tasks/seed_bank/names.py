@@ -32,8 +32,8 @@ _MOST_LISTED = 30
 
 
 def name_key(name: str) -> str:
-    """Case and spacing never tell two species apart."""
-    return re.sub(r"[\s_\u200b]", "", unicodedata.normalize("NFKC", name)).casefold()
+    """Case, spacing and a final full stop never tell two species apart."""
+    return re.sub(r"[\s_\u200b]", "", unicodedata.normalize("NFKC", name)).casefold().removesuffix(".")
 
 
 def split_list(text: str | None) -> list[str]:

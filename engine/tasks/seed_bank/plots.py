@@ -12,7 +12,7 @@ from ...imagery.tables import find_column
 from ...run import Run
 from .community import Community
 from .names import listed, plot_count, split_list
-from .rows import key_columns, plot_ids
+from .rows import key_columns, plot_ids, without_totals
 from .traits import typed
 
 
@@ -41,7 +41,9 @@ def join_plots(
     depth = next((n for n, name in enumerate(wanted) if not find_column(frame, [name])), len(wanted)) or len(
         wanted
     )
-    ids = plot_ids(frame, key_columns(frame, ";".join(wanted[:depth]), title), title)
+    keys = key_columns(frame, ";".join(wanted[:depth]), title)
+    frame = without_totals(frame, keys)
+    ids = plot_ids(frame, keys, title)
     if ids.duplicated().any():
         twice = ids[ids.duplicated()].iloc[0]
         raise InputError(
@@ -83,7 +85,9 @@ def _as_points(run: Run, frame: pd.DataFrame, title: str) -> pd.DataFrame:
         find_column(frame, ("lat", "latitude")),
     )
     if not (east and north):
-        if find_column(frame, ("x", "easting")):
+        if east or north:
+            run.warn(f'{title} has only "{east or north}". For a map it needs both lon and lat.')
+        elif find_column(frame, ("x", "easting")):
             run.warn(
                 f"{title} has coordinates but no coordinate system. For a map, load it as a point layer."
             )

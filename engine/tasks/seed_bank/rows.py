@@ -7,9 +7,12 @@ import pandas as pd
 from ....jobs.errors import InputError
 from ...imagery.columns import identifiers
 from ...imagery.tables import require_column
-from .names import listed, split_list
+from .names import TOTALS, listed, name_key, split_list
 
 PLOT_COLUMNS = ("plot", "plot_id", "plot_name", "plot_code", "plot_no", "releve", "quadrat", "sample", "id")
+
+
+_DATE = r"\d{4}([-/.]\d\d?){2}|(\d\d?[-/. ]+\w+|[A-Za-z]+ \d\d?)[-/., ]+\d{4}"
 
 
 def filtered(
@@ -26,7 +29,7 @@ def filtered(
         columns.append(require_column(frame, [match[1].strip(" \"'")], title, parameter))
         cells = identifiers(frame[columns[-1]])
         # A year also picks the dates within it.
-        years = cells.str.extract(r"^(\d{4})-\d\d-\d\d", expand=False)
+        years = cells.str.extract(r"(?<!\d)(\d{4})(?!\d)", expand=False).where(cells.str.match(_DATE))
         hit = pd.Series(False, frame.index)
         for value in (value.strip("\"'") for value in split_list(match[3])):
             found = (cells.str.casefold() == value.casefold()) | (years == value)
@@ -39,6 +42,12 @@ def filtered(
     if not keep.any():
         raise InputError(f"{title} has no rows to use. Check the layer, and {parameter}.")
     return frame[keep], columns
+
+
+def without_totals(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Without rows that have a word such as Total in one of the columns ``keys``."""
+    is_total = [identifiers(frame[key]).map(name_key).isin(TOTALS) for key in keys]
+    return frame[~pd.concat(is_total, axis=1).any(axis=1)]
 
 
 def key_columns(frame: pd.DataFrame, plot_fields: str | None, title: str) -> list[str]:

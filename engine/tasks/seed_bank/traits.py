@@ -9,6 +9,7 @@ from ...imagery.columns import identifiers, numbers
 from ...imagery.tables import find_column, read_table, require_column, without_geometry
 from ...run import Run
 from .names import SPECIES_COLUMNS, SpeciesNames, listed, name_key
+from .rows import without_totals
 
 _ORIGIN_COLUMNS = ("origin", "native", "is_native", "nativity", "native_status", "provenance", "status")
 _NATIVE = ("native", "indigenous", "endemic")
@@ -31,7 +32,8 @@ def typed(column: pd.Series, title: str) -> pd.Series:
     text = text.mask(text.str.casefold().isin(_MISSING))
     if text.count() == 0 or text.dropna().str.fullmatch(r"[+\u2212-]?[\d\s.,]+([eE][+-]?\d+)?").mean() > 0.5:
         return numbers(column.where(text.notna()), title)
-    return text.groupby(text.map(name_key, na_action="ignore")).transform("max").astype(object)
+    keys = text.map(name_key, na_action="ignore")
+    return keys.map(text.groupby(keys).agg(lambda spellings: spellings.mode().iloc[-1])).astype(object)
 
 
 def read_traits(run: Run, layer: Layer, species_field: str | None, names: SpeciesNames) -> pd.DataFrame:
@@ -40,6 +42,7 @@ def read_traits(run: Run, layer: Layer, species_field: str | None, names: Specie
     column = require_column(
         frame, [*filter(None, [species_field]), *SPECIES_COLUMNS, "id"], layer.title, "SPECIES_FIELD"
     )
+    frame = without_totals(frame, [column])
     written = identifiers(frame[column])
     keys = written[written != ""].map(lambda name: name_key(names.accepted(name)))
     columns = sorted(set(frame) - {column, "fid", "id"})

@@ -38,7 +38,8 @@ def beats_chance(summary: Summary) -> bool:
 def is_noise(percentiles: pd.Series) -> bool:
     """Whether enough plots were scored to tell, and their own vegetation ranks no higher than any other's."""
     count = percentiles.count()
-    return bool(count >= FEWEST_PAIRS and percentiles.mean() < 50 + 2 * percentiles.sem())
+    # Three standard errors, since plots that train each other's models are not independent.
+    return bool(count >= FEWEST_PAIRS and percentiles.mean() <= 50 + 3 * percentiles.sem())
 
 
 def verdict(summary: Summary, test: str) -> tuple[str, bool]:
