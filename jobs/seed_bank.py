@@ -17,6 +17,10 @@ def _advanced_text(label: str, help: str) -> Any:
     return parameter(Kind.TEXT, label, help, advanced=True)
 
 
+def _seed_bank() -> Any:
+    return parameter(Kind.TABLE, "Seed bank", f"Seeds or seedlings. {_LAYOUT}", required=True)
+
+
 def _scale(layer: str) -> Any:
     return _advanced_text(
         f"Cover-class scale of the {layer}",
@@ -27,7 +31,7 @@ def _scale(layer: str) -> Any:
 
 @dataclass(frozen=True)
 class SeedBankInputs(DeviceOptions):
-    seed_bank: Layer = parameter(Kind.TABLE, "Seed bank", f"Seeds or seedlings. {_LAYOUT}", required=True)
+    seed_bank: Layer = _seed_bank()
     vegetation: Layer | None = parameter(
         Kind.TABLE, "Vegetation", f"Cover or counts. {_LAYOUT} Only a saved model can do without it."
     )
@@ -176,5 +180,7 @@ class TrainSeedBank(SeedBankInputs):
         "BASE_SCORE": "Top-1 of the best simpler method",
     }
 
+    # Declared again, so that it stays ahead of the vegetation.
+    seed_bank: Layer = _seed_bank()
     vegetation: Layer = parameter(Kind.TABLE, "Vegetation", f"Cover or counts. {_LAYOUT}", required=True)
     output: str = parameter(Kind.MODEL_OUTPUT, "Trained model", "The new .fieldlens file.", required=True)

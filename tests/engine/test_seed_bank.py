@@ -184,7 +184,7 @@ def test_ties_get_their_expected_share_and_distances_are_exact():
     assert metrics.top(np.zeros((10, 10)), 5).tolist() == [0.5] * 10
     assert metrics.top(np.array([[1, 2], [0, 1]]), 1).tolist() == [0, 1]
     points = np.random.default_rng(0).normal(size=(30, 3))
-    assert metrics.earth_movers_distance(points, points[::-1] + (0, 3, 4)) == pytest.approx(5)
+    assert metrics.earth_movers_distance(points, np.add(points[::-1], (0, 3, 4))) == pytest.approx(5)
     assert metrics.kl_divergence(points, points[::-1]) == pytest.approx(0)
     assert metrics.kl_divergence(points, points + 2) > 1
 

@@ -1,6 +1,7 @@
 import json
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -111,8 +112,7 @@ def test_a_run_scores_every_plot_and_reports_every_method(fitted):
     assert table["percentile"].mean() > 70
     assert table["alignment"].between(-1, 1).all()
     assert pd.read_csv(outcome["PREDICTED"]).groupby("plot")["abundance"].sum().between(98, 100.2).all()
-    with open(outcome["REPORT"], encoding="utf-8") as page:
-        text = page.read()
+    text = Path(outcome["REPORT"]).read_text(encoding="utf-8")
     for words in (
         "Stress 0.",
         "By land_use",

@@ -49,9 +49,12 @@ def verdict(summary: Summary, test: str) -> tuple[str, bool]:
         f"On {test}, the model picked a seed bank's own vegetation in {model['top_1']:.0%} of {model['plots']} cases, "
         f"from about {model['gallery']:.0f} plots each (chance: {record(summary, CHANCE)['top_1']:.1%}). "
     )
-    if rival["top_1"] >= model["top_1"]:
-        outcome = "wins" if rival["top_1"] > model["top_1"] else "does as well"
-        return f"{text}A simpler method {outcome}: {rival['method']}, with {rival['top_1']:.0%}.", True
+    lead = model["top_1"] - rival["top_1"]
     spread = sum(row["top_1"] * (1 - row["top_1"]) for row in (model, rival)) / model["plots"]
-    doubt = " A lead this small could be chance." * (model["top_1"] - rival["top_1"] < 2 * spread**0.5)
-    return f"{text}The best simpler method is {rival['method']}, with {rival['top_1']:.0%}.{doubt}", False
+    doubt = " A lead this small could be chance." * (0 < abs(lead) < 2 * spread**0.5)
+    outcome = (
+        "The best simpler method is"
+        if lead > 0
+        else f"A simpler method {'wins' if lead else 'does as well'}:"
+    )
+    return f"{text}{outcome} {rival['method']}, with {rival['top_1']:.0%}.{doubt}", lead <= 0
