@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 from qgis.core import (
     Qgis,
+    QgsDataSourceUri,
     QgsFeatureRequest,
     QgsMapLayer,
     QgsProcessingAlgorithm,
@@ -33,7 +33,6 @@ _AREA_UNITS = {
     Qgis.AreaUnit.SquareYards: "yd2",
     Qgis.AreaUnit.SquareMiles: "mi2",
 }
-_GEOPACKAGE_TABLE = re.compile(r"""ogr:dbname='(.+)' table="(.+?)".*""")
 
 
 class Values:
@@ -159,5 +158,7 @@ class Values:
         asked = self.destinations[name] = evaluate(self._given, name, self._context)
         if asked.startswith("memory:"):
             return QgsProcessingUtils.generateTempFilename(f"{name}.gpkg")
-        table = _GEOPACKAGE_TABLE.fullmatch(asked)
-        return f"{table[1]}|layername={table[2]}" if table else asked
+        if asked.startswith("ogr:"):
+            table = QgsDataSourceUri(asked.removeprefix("ogr:"))
+            return f"{table.database()}|layername={table.table()}"
+        return asked

@@ -22,6 +22,7 @@ class Layer:
         nodata: Further values to treat as missing, as (band number, lowest, highest).
         file_nodata: False when the file's own nodata value is to be read as data.
         dates: ISO dates from the layer's temporal settings: one, or one per band.
+        origin: The user's file, as ``path|layername=name``, where ``source`` is a copy that QGIS made.
     """
 
     source: str
@@ -31,6 +32,7 @@ class Layer:
     nodata: tuple[tuple[int, float, float], ...] = ()
     file_nodata: bool = True
     dates: tuple[str, ...] = ()
+    origin: str | None = None
 
     @property
     def title(self) -> str:

@@ -162,6 +162,7 @@ def hand_over_vector(layer: QgsVectorLayer, selection: QgsFeatureSource | None =
                 f"{described.title} could not be copied for FieldLens: {writer.errorMessage()}"
             )
         del writer  # Only this closes the file.
-        return replace(described, source=path, sublayer=None)
+        origin = described.source + (f"|layername={described.sublayer}" if described.sublayer else "")
+        return replace(described, source=path, sublayer=None, origin=origin or None)
 
     return export

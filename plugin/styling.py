@@ -18,9 +18,18 @@ class StoredStyle(QgsProcessingLayerPostProcessorInterface):
         self, layer: QgsMapLayer, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> None:
         layer.loadDefaultStyle()
+        # Another layer of a file that was replaced would go on drawing what it remembers.
+        for other in context.project().mapLayers().values() if context.project() else ():
+            if other is not layer and _file(other) == _file(layer) and not other.isEditable():
+                other.reload()
+                other.triggerRepaint()
         layer.triggerRepaint()
         if self in _waiting:
             _waiting.remove(self)
+
+
+def _file(layer: QgsMapLayer) -> str:
+    return layer.source().partition("|")[0]
 
 
 def prepare_loading(context: QgsProcessingContext, asked: str, written: str | None) -> None:

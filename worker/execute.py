@@ -1,8 +1,10 @@
 """The way into the engine, for the command line, the server and Python."""
 
 import os
+import re
 from typing import Any
 
+from ..jobs.errors import DeviceError, FieldLensError
 from ..jobs.events import Listener
 from ..jobs.job import Job
 
@@ -13,6 +15,12 @@ _GDAL_SETTINGS = {
     "GDAL_HTTP_RETRY_DELAY": "0.5",
     "CPL_VSIL_GZIP_WRITE_PROPERTIES": "NO",
 }
+# How ONNX Runtime, GDAL, PyTorch, zlib, the loader and threads each report it.
+_NO_MEMORY = re.compile(
+    r"bad.alloc|(failed to|cannot|can't|unable to) allocate|out of memory|Error -4 while|failed to map segment"
+    "|can't start new thread",
+    re.IGNORECASE,
+)
 
 
 def prepare_process() -> None:
@@ -35,4 +43,24 @@ def execute(job: Job, listener: Listener = lambda event: None) -> dict[str, Any]
     # NumPy and GDAL must not load before prepare_process has run.
     from ..engine.execution import run_job
 
-    return run_job(job, listener)
+    try:
+        return run_job(job, listener)
+    except Exception as error:
+        if _lacks_memory(error):
+            raise FieldLensError(
+                "The computer ran out of memory. Close other programs, or use a smaller area or fewer dates."
+            ) from error
+        if isinstance(error, OSError) and error.filename:
+            raise FieldLensError(
+                f"{error.filename} cannot be read or written ({error.strerror}). Check that it and its drive are "
+                "still there and that you may use them, and run again."
+            ) from error
+        raise
+
+
+def _lacks_memory(error: BaseException | None) -> bool:
+    """Looks at the causes too, since a failure to allocate can pass for a damaged file."""
+    if error is None or isinstance(error, DeviceError) or "CUDA" in str(error):
+        return False
+    is_library_message = not isinstance(error, FieldLensError) and _NO_MEMORY.search(str(error))
+    return isinstance(error, MemoryError) or bool(is_library_message) or _lacks_memory(error.__cause__)

@@ -9,6 +9,7 @@ import threading
 import traceback
 
 from .. import __version__
+from ..engine.outputs.staging import MOVING
 from ..jobs.catalog import job_from_json
 from ..jobs.errors import FieldLensError, SetupError
 from ..jobs.events import STOP_REQUEST, STOP_TRAINING, Event, encode
@@ -36,6 +37,7 @@ def serve() -> None:
 
     def leave() -> None:
         """QGIS has gone, perhaps in the middle of a job."""
+        MOVING.acquire()
         for folder in scratch:
             shutil.rmtree(folder, ignore_errors=True)
         os._exit(0)

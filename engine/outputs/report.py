@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...jobs.layer import Layer
 from ..inference.model_file import Model
 from ..run import Run
 from .templates import render
@@ -56,5 +57,9 @@ def _settings(run: Run) -> list[tuple[str, str]]:
         value = getattr(run.job, name)
         if value not in (None, ()) and not parameter.kind.is_output:
             values = value if isinstance(value, tuple) else [value]
-            rows.append((parameter.label, ", ".join(str(getattr(item, "source", item)) for item in values)))
+            rows.append((parameter.label, ", ".join(map(_setting, values))))
     return rows
+
+
+def _setting(value: Any) -> str:
+    return (value.origin or value.source) if isinstance(value, Layer) else str(value)

@@ -64,3 +64,17 @@ def read_series(inputs, bands=None, **options):
     with opened.resources:
         series = open_series(job.inputs, job, opened)
         return series, series.read(series.grid.window, bands or series.bands)
+
+
+def write_endless_vrt(path, lake, size=(400_000, 40_000)):
+    """A file of the simulated lake, stretched over this many pixels."""
+    bands = "".join(
+        f'<VRTRasterBand dataType="Float32" band="{number}"><Description>{name}</Description><SimpleSource>'
+        f"<SourceFilename>{lake}</SourceFilename><SourceBand>{number}</SourceBand>"
+        '<SrcRect xOff="0" yOff="0" xSize="160" ySize="120"/>'
+        f'<DstRect xOff="0" yOff="0" xSize="{size[0]}" ySize="{size[1]}"/></SimpleSource></VRTRasterBand>'
+        for number, name in enumerate(BANDS, 1)
+    )
+    head = "<SRS>EPSG:32633</SRS><GeoTransform>300000,1,0,5000000,0,-1</GeoTransform>"
+    path.write_text(f'<VRTDataset rasterXSize="{size[0]}" rasterYSize="{size[1]}">{head}{bands}</VRTDataset>')
+    return path

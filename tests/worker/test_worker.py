@@ -8,8 +8,8 @@ import pytest
 from fieldlens.jobs.errors import Cancelled, FieldLensError
 from fieldlens.jobs.water import WaterExtent
 from fieldlens.plugin import workers
-from support import BANDS, BIN, lake
-from support.rasters import write_tif
+from support import BIN, lake
+from support.rasters import write_endless_vrt, write_tif
 
 
 @pytest.fixture
@@ -23,20 +23,8 @@ def job(tmp_path):
 
 @pytest.fixture
 def endless_job(job, tmp_path):
-    """The lake, stretched over 400,000 x 40,000 pixels."""
-    bands = "".join(
-        f'<VRTRasterBand dataType="Float32" band="{number}"><Description>{name}</Description><SimpleSource>'
-        f"<SourceFilename>{job.input.source}</SourceFilename><SourceBand>{number}</SourceBand>"
-        '<SrcRect xOff="0" yOff="0" xSize="160" ySize="120"/><DstRect xOff="0" yOff="0" xSize="400000" ySize="40000"/>'
-        "</SimpleSource></VRTRasterBand>"
-        for number, name in enumerate(BANDS, 1)
-    )
-    head = "<SRS>EPSG:32633</SRS><GeoTransform>300000,1,0,5000000,0,-1</GeoTransform>"
-    (tmp_path / "huge.vrt").write_text(
-        f'<VRTDataset rasterXSize="400000" rasterYSize="40000">{head}{bands}</VRTDataset>'
-    )
     (tmp_path / "out é" / "water.tif").write_text("earlier")
-    return WaterExtent(input=tmp_path / "huge.vrt", output=job.output)
+    return WaterExtent(input=write_endless_vrt(tmp_path / "huge.vrt", job.input.source), output=job.output)
 
 
 def children():

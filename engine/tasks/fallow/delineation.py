@@ -1,6 +1,5 @@
 """Clean polygons of each class, for users who have no field layer."""
 
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -24,9 +23,8 @@ _SIDE, _MARGIN = 2048, 128
 def write_patches(job: FallowPasture, result: ClassMap, run: Run) -> None:
     """Stage FIELDS_OUTPUT, with a polygon per patch of farmland."""
     legend = result.legend[1:]
-    with tempfile.TemporaryDirectory() as folder:
-        _clean(result.path, cleaned := Path(folder) / "classes.tif", job.min_area_ha)
-        patches = class_polygons(cleaned, [entry.code for entry in legend], job.min_area_ha, job.area_unit)
+    _clean(result.path, cleaned := run.outputs.scratch("fields_output") / "classes.tif", job.min_area_ha)
+    patches = class_polygons(cleaned, [entry.code for entry in legend], job.min_area_ha, job.area_unit)
     patches.insert(0, "class", patches.class_code.map({entry.code: entry.name.lower() for entry in legend}))
     run.log(
         f"{len(patches):,} polygons of at least {job.min_area_ha:g} ha. They are smoothed, so their areas differ "
