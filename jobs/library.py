@@ -7,18 +7,17 @@ import itertools
 import json
 import re
 import shutil
-import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
+from .archives import ARCHIVE_ERRORS, TooLarge, open_member, open_zip
 from .errors import ModelError
 from .home import RESOURCES, home
 
 SUFFIX, CARD = ".fieldlens", "card.json"
 FORMAT_VERSION = 1
 MAX_BYTES, MAX_CARD_BYTES = 4 << 30, 16 << 20
-_CARD_PEEK_BYTES = 200
+_CARD_PEEK_BYTES, _MOST_RATIO = 200, 20
 
 
 def model_folders() -> list[Path]:
@@ -83,17 +82,16 @@ def read_card(path: Path) -> dict[str, Any]:
 
 def read_member(path: Path, member: str, limit: int = MAX_BYTES) -> bytes:
     try:
-        with zipfile.ZipFile(path) as archive:
-            size = archive.getinfo(member).file_size
-            for found, most in (
-                (size, limit),
-                (sum(info.file_size for info in archive.infolist()), MAX_BYTES),
-            ):
-                if found > most:
-                    raise ModelError(f"{path.name} is refused: it exceeds the limit of {most >> 20} MB.")
-            # Reading by size keeps a false header from unpacking more.
-            return archive.open(member).read(size + 1)
-    except (OSError, KeyError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+        with open_zip(path) as archive:
+            size, total = archive.getinfo(member).file_size, sum(i.file_size for i in archive.infolist())
+            # Weights hardly compress, so a small file cannot be a large model.
+            most = min(MAX_BYTES, 2 * MAX_CARD_BYTES + _MOST_RATIO * path.stat().st_size)
+            if size > limit or total > most:
+                raise TooLarge(f"exceeds the limit of {(most if total > most else limit) >> 20} MB unpacked")
+            return open_member(archive, member).read(size + 1)
+    except TooLarge as error:
+        raise ModelError(f"{path.name} is refused: it {error}. Get a fresh copy of it.") from error
+    except (KeyError, *ARCHIVE_ERRORS) as error:
         raise damaged(path, error) from error
 
 
@@ -105,6 +103,6 @@ def damaged(path: Path, cause: object) -> ModelError:
 
 def _is_for(path: Path, task: str) -> bool:
     # The task opens the card. Reading no further keeps QGIS's start quick.
-    with contextlib.suppress(Exception), zipfile.ZipFile(path) as archive:
-        return f'"task": {json.dumps(task)}'.encode() in archive.open(CARD).read(_CARD_PEEK_BYTES)
+    with contextlib.suppress(Exception), open_zip(path) as archive:
+        return f'"task": {json.dumps(task)}'.encode() in open_member(archive, CARD).read(_CARD_PEEK_BYTES)
     return False

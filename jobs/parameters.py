@@ -101,16 +101,16 @@ class Parameter:
             return () if self.kind.is_list else self.default
         try:
             value = _PARSERS.get(self.kind, os.fspath)(value)
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, OverflowError) as error:
             raise InputError(
                 f"{name.upper()}: {value!r} is not a valid {self.kind.value} ({error})."
             ) from error
         if self.options and value not in self.options:
             raise InputError(f"{name.upper()} must be one of {', '.join(self.options)}, not {value!r}.")
         if self.minimum is not None and value < self.minimum:
-            raise InputError(f"{name.upper()} must be at least {self.minimum:g}, not {value:g}.")
+            raise InputError(f"{name.upper()} must be at least {self.minimum:g}, not {value}.")
         if self.maximum is not None and value > self.maximum:
-            raise InputError(f"{name.upper()} must be at most {self.maximum:g}, not {value:g}.")
+            raise InputError(f"{name.upper()} must be at most {self.maximum:g}, not {value}.")
         return value
 
 
@@ -125,6 +125,13 @@ def _finite(value: Any) -> float:
     if not math.isfinite(float(value)):
         raise ValueError("it must be finite")
     return float(value)
+
+
+def _date(value: Any) -> datetime.date:
+    found = re.fullmatch(r"((?:19|20)\d\d)[-/.]?(\d\d)[-/.]?(\d\d)(?:[T ].*)?", str(value).strip())
+    if not found:
+        raise ValueError("write it as 2021-07-16, in the years 1900 to 2099")
+    return datetime.date(*map(int, found.groups()))
 
 
 def _layers(value: Any) -> tuple[Layer, ...]:
@@ -144,6 +151,6 @@ _PARSERS: dict[Kind, Callable[[Any], Any]] = {
     Kind.NUMBER: _finite,
     Kind.INTEGER: int,
     Kind.FLAG: _flag,
-    Kind.DATE: lambda value: datetime.date.fromisoformat(str(value)[:10]),
+    Kind.DATE: _date,
     Kind.EXTENT: Extent.parse,
 }

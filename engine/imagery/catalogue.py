@@ -22,10 +22,10 @@ from urllib3 import Retry
 from ...jobs.errors import DownloadError, InputError
 from .grid import Bounds
 from .masks import MASKS
-from .metadata import Declared, from_stac_item
+from .metadata import MALFORMED, Declared, from_stac_item
 from .sensors import GENERIC, sensor_in, split_band_name
 
-MOST_SCENES = 5000
+MOST_SCENES, _MOST_REPLY_BYTES = 5000, 100 << 20
 ELEVATION = "elevation"
 URLS = {
     "earth-search": "https://earth-search.aws.element84.com/v1",
@@ -41,7 +41,6 @@ COLLECTIONS = {
 _PLANETARY_PATH = "/api/stac/v1"
 # The one bucket that Earth Search names by s3:// although it is open.
 _OPEN_BUCKET = re.compile(r"^s3://(copernicus-dem-\d+m)/")
-_MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 _TIMEOUT_S, _TOKEN_MARGIN_S = 60, 300
 
 
@@ -61,12 +60,14 @@ class Catalogue:
 
     def __init__(self, name: str) -> None:
         self.url = URLS.get(name.lower(), name).rstrip("/")
-        if urlsplit(self.url).scheme not in ("http", "https"):
+        if not self.url.lower().startswith(("http://", "https://")):
             raise InputError(
                 f'CATALOG is "{name}". Use {", ".join(URLS)}, or an address that starts with https://.'
             )
-        retry = Retry(4, backoff_factor=0.3, status_forcelist=(429, 500, 502, 503, 504), allowed_methods=None)
+        busy = (429, 500, 502, 503, 504)
+        retry = Retry(4, backoff_factor=0.3, status_forcelist=busy, allowed_methods=None, retry_after_max=30)
         self._io = StacApiIO(max_retries=retry, timeout=_TIMEOUT_S)
+        self._io.session.hooks["response"].append(_refuse_large)
         self._tokens: dict[str, tuple[str, float]] = {}
         self._lock = threading.Lock()
 
@@ -84,7 +85,7 @@ class Catalogue:
                 f"The catalogue {self.url} failed to answer ({str(error)[:300]}). "
                 "Check the network, the proxy and CATALOG, or try again later."
             ) from error
-        except (*_MALFORMED, STACError, ClientTypeError, PystacClientWarning) as error:
+        except (*MALFORMED, STACError, ClientTypeError, PystacClientWarning) as error:
             raise self._malformed(error) from error
         if len(items) > MOST_SCENES:
             raise InputError(
@@ -101,7 +102,7 @@ class Catalogue:
             return sorted(
                 (_describe(item, is_dem) for item in newest.values()), key=lambda item: (item.day, item.id)
             )
-        except (*_MALFORMED, shapely.errors.GEOSException) as error:
+        except (*MALFORMED, shapely.errors.GEOSException) as error:
             raise self._malformed(error) from error
 
     def signed(self, link: str, collection: str) -> str:
@@ -117,7 +118,7 @@ class Catalogue:
                         reply["token"],
                         datetime.fromisoformat(reply["msft:expiry"]).timestamp(),
                     )
-                except (APIError, ValueError, KeyError) as error:
+                except (APIError, *MALFORMED) as error:
                     raise DownloadError(
                         f"{self.url} gave no access to {collection} ({str(error)[:300]})."
                     ) from error
@@ -127,6 +128,12 @@ class Catalogue:
         return DownloadError(
             f"The reply of {self.url} is not that of a STAC API ({str(error)[:200]}). Check CATALOG."
         )
+
+
+def _refuse_large(reply: Any, **settings: Any) -> None:
+    """As when CATALOG is the address of an image."""
+    if int(reply.headers.get("Content-Length", 0)) > _MOST_REPLY_BYTES:
+        raise ValueError(f"its reply is over the limit of {_MOST_REPLY_BYTES >> 20} MB")
 
 
 def _acquisition(item: dict[str, Any]) -> tuple[str, ...]:

@@ -2,19 +2,19 @@
 
 import posixpath
 import re
-import tarfile
-import zipfile
-import zlib
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from ...jobs.archives import ARCHIVE_ERRORS, TooLarge, open_member, open_tar, open_zip
 from ...jobs.errors import InputError
 
-MOST_FILES = 100_000
+MOST_FILES, _MOST_IN_ARCHIVES = 100_000, 1_000_000
 MOST_METADATA_BYTES = 20 << 20
+# Listing a .tar.gz unpacks all of it.
+_MOST_RATIO, _ALWAYS_BYTES, _LONGEST_NAME = 100, 4 << 30, 1000
 _ARCHIVE = re.compile(r"\.(zip|tar|tar\.gz|tgz)$", re.IGNORECASE)
 _INSIDE = re.compile(r"/vsi(?:zip|tar)/(.+?\.(?:zip|tar|tar\.gz|tgz))(?:/(.*))?$", re.IGNORECASE)
-_ARCHIVE_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, tarfile.TarError, zlib.error)
 
 
 def is_container(path: str) -> bool:
@@ -32,12 +32,15 @@ class Files:
         if Path(container).is_file():
             return self._members(container)
         found = _limited(
-            [path.as_posix() for path in islice(Path(container).rglob("*"), MOST_FILES + 1)], container
+            [path.as_posix() for path in islice(Path(container).rglob("*"), MOST_FILES + 1)],
+            container,
+            MOST_FILES,
         )
         visible = sorted(path for path in found if not re.search(r"/(\.|__MACOSX)", path[len(container) :]))
-        return [
+        names = (
             name for path in visible for name in (self._members(path) if _ARCHIVE.search(path) else [path])
-        ]
+        )
+        return _limited(list(islice(names, _MOST_IN_ARCHIVES + 1)), container, _MOST_IN_ARCHIVES)
 
     def inside(self, folder: str) -> list[str]:
         """The files directly in a folder, which may lie in an archive."""
@@ -57,13 +60,13 @@ class Files:
                 with Path(path).open("rb") as stream:
                     content = stream.read(MOST_METADATA_BYTES + 1)
             elif path.startswith("/vsizip"):
-                with zipfile.ZipFile(inside[1]) as archive:
-                    content = archive.open(inside[2]).read(MOST_METADATA_BYTES + 1)
+                with open_zip(inside[1]) as archive:
+                    content = open_member(archive, inside[2]).read(MOST_METADATA_BYTES + 1)
             else:
-                with tarfile.open(inside[1]) as tar:
+                with open_tar(inside[1]) as tar:
                     member = tar.extractfile(next(m for m in tar if m.name.removeprefix("./") == inside[2]))
                     content = member.read(MOST_METADATA_BYTES + 1) if member else b""
-        except _ARCHIVE_ERRORS as error:
+        except (KeyError, *ARCHIVE_ERRORS) as error:
             raise InputError(f"{path} cannot be read ({error}). Copy or download it again.") from error
         if len(content) > MOST_METADATA_BYTES:
             raise InputError(
@@ -75,25 +78,37 @@ class Files:
         if archive not in self._listings:
             try:
                 if archive.lower().endswith(".zip"):
-                    with zipfile.ZipFile(archive) as opened:
+                    with open_zip(archive) as opened:
                         kind, names = "zip", opened.namelist()
                 else:
-                    with tarfile.open(archive) as tar:
-                        kind, names = "tar", [m.name.removeprefix("./") for m in islice(tar, MOST_FILES + 1)]
-            except _ARCHIVE_ERRORS as error:
+                    kind, names = "tar", list(islice(_tar_names(archive), MOST_FILES + 1))
+            except TooLarge as error:
+                raise InputError(
+                    f"The archive {archive} {error}. Unpack the products that you need."
+                ) from error
+            except ARCHIVE_ERRORS as error:
                 raise InputError(
                     f"The archive {archive} is truncated or damaged ({error}). Download it again."
                 ) from error
             prefix = f"/vsi{kind}/{Path(archive).as_posix()}"
             self._listings[archive] = sorted(
-                f"{prefix}/{n}" for n in _limited(names, archive) if "__MACOSX" not in n
+                f"{prefix}/{n}" for n in _limited(names, archive, MOST_FILES) if "__MACOSX" not in n
             )
         return self._listings[archive]
 
 
-def _limited(names: list[str], container: str) -> list[str]:
-    if len(names) > MOST_FILES:
-        raise InputError(
-            f"{container} holds more than {MOST_FILES:,} files. Choose the folder of the products."
-        )
+def _tar_names(archive: str) -> Iterator[str]:
+    most = _ALWAYS_BYTES + _MOST_RATIO * Path(archive).stat().st_size
+    with open_tar(archive) as tar:
+        for member in tar:
+            if member.offset_data + member.size > most:
+                raise TooLarge(f"unpacks to over {most >> 30} GB, which is the limit for its size")
+            if member.offset_data - member.offset > 16 * _LONGEST_NAME or len(member.name) > _LONGEST_NAME:
+                raise TooLarge(f"has a name over the limit of {_LONGEST_NAME:,} characters")
+            yield member.name.removeprefix("./")
+
+
+def _limited(names: list[str], container: str, most: int) -> list[str]:
+    if len(names) > most:
+        raise InputError(f"{container} holds more than {most:,} files. Choose the folder of the products.")
     return names

@@ -1,6 +1,7 @@
 """Any layout of a dated table as one row per unit and date."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass
 
 import pandas as pd
@@ -10,7 +11,7 @@ from ...jobs.layer import Layer
 from ...jobs.shared import TableOptions
 from . import columns
 from .dates import read_dates, readings, without_date
-from .tables import find_column, read_table, require_column, without_geometry
+from .tables import MOST_CELLS, find_column, read_table, require_column, without_geometry
 
 ID_NAMES = ("id", "field_id", "parcel_id", "plot_id", "point_id", "unit_id", "fid")
 _DATE_NAMES = ("date", "datetime", "system:time_start", "time", "timestamp", "millis", "month", "imageId")
@@ -78,6 +79,15 @@ def read_long_table(
     return LongTable(title, ids, days, cells, units)
 
 
+def require_room(dates: int, units: int, title: str) -> None:
+    """Refuse a table that is too large once every unit has room for the longest series."""
+    if dates * units > MOST_CELLS:
+        raise InputError(
+            f"{title} has {units:,} ids and {dates:,} dates, and the limit is {MOST_CELLS:,} of both multiplied. "
+            "Check ID_FIELD, or split the table."
+        )
+
+
 def _dated_index(frame: pd.DataFrame) -> str | None:
     return _ENGINE_INDEX if _ENGINE_INDEX in frame and readings(str(frame[_ENGINE_INDEX].iloc[0])) else None
 
@@ -129,9 +139,11 @@ def _lengthen(
 ) -> tuple[pd.Series, pd.Series, pd.DataFrame]:
     days = read_dates(wide, date_order, f"The column names of {title}")
     parts: dict[tuple[object, int], dict[str, pd.Series]] = {}
+    repeats: Counter[tuple[object, str]] = Counter()
     for name in wide:
         variable = without_date(name) or VALUE
-        repeat = sum(variable in part for (day, _), part in parts.items() if day == days[name])
-        parts.setdefault((days[name], repeat), {})[variable] = columns.numbers(frame[name], title)
+        repeats[days[name], variable] += 1
+        part = parts.setdefault((days[name], repeats[days[name], variable]), {})
+        part[variable] = columns.numbers(frame[name], title)
     dates = pd.concat([pd.Series(day, frame.index, object) for day, _ in parts])
     return pd.concat([ids] * len(parts)), dates, pd.concat([pd.DataFrame(part) for part in parts.values()])

@@ -20,6 +20,7 @@ from .scaling import LANDSAT_OFFSET, LANDSAT_SCALE
 from .sensors import OPTICAL_BANDS, split_band_name
 
 EVERY_BAND = "*"
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 _SAFE_DEPTH = 5
 
 
@@ -41,6 +42,13 @@ class Declared:
     conversions: dict[str, tuple[float, float]] = field(default_factory=dict)
     offset_removed: bool = False
     footprint: tuple[CRS, Bounds] | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.date, str):
+            raise TypeError(f"its date is {self.date}")
+        for scale, offset in self.conversions.values():
+            if not (0 < scale < math.inf and math.isfinite(offset)):
+                raise ValueError(f"it declares the scale {scale} and the offset {offset}")
 
     def georeference(self, grid: Grid) -> Grid:
         if not (self.footprint and grid.transform.is_identity):
@@ -64,7 +72,7 @@ def find_metadata(source: str, files: Files) -> Declared:
             if match and name.startswith(match.groupdict().get("scene") or ""):
                 try:
                     declared = parse(files.read(path), posixpath.basename(path), name)
-                except (ValueError, LookupError, TypeError, ArithmeticError, ElementTree.ParseError) as error:
+                except (*MALFORMED, ElementTree.ParseError) as error:
                     raise InputError(
                         f"The metadata file {path} is damaged ({error}). Download it again."
                     ) from error
@@ -96,7 +104,7 @@ def _sentinel2(content: bytes, origin: str, band_file: str) -> Declared | None:
 def _landsat(content: bytes, origin: str, band_file: str) -> Declared:
     # The text, XML and JSON forms all list NAME, a separator and the value, with Level 2 before Level 1.
     found: dict[str, str] = {}
-    for name, value in re.findall(r'([A-Z][A-Z_0-9]+)(?: = |>|": )"?([\w.+-]+)', content.decode()):
+    for name, value in re.findall(r'\b([A-Z][A-Z_0-9]+)(?: = |>|": )"?([\w.+-]+)', content.decode()):
         found.setdefault(name, value)
     is_surface = found.get("PROCESSING_LEVEL", "").startswith("L2")
     sun = 1 if is_surface else math.sin(math.radians(float(found["SUN_ELEVATION"])))

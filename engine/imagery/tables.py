@@ -12,12 +12,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...jobs.archives import ARCHIVE_ERRORS, TooLarge
 from ...jobs.errors import InputError
 from ...jobs.layer import HANDOVER_ID, Layer
+from .sheet_size import require_small_workbook
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 SHEET_SUFFIXES = (".xlsx", ".xls", ".ods")
-MOST_TABLE_BYTES = 2 << 30
+MOST_TABLE_BYTES, MOST_COLUMNS, MOST_CELLS = 2 << 30, 40_000, 200_000_000
 _HEAD_ROWS = 60
 
 
@@ -121,7 +123,8 @@ def _read_text(layer: Layer) -> pd.DataFrame:
     decoded = charset_normalizer.from_path(
         layer.source, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
     ).best()
-    text = str(decoded or "").lstrip("\ufeff")
+    # The apostrophe is what our own CSV files put before text that a spreadsheet would run.
+    text = re.sub(r"""'(?=[=+@-])(?<![^,"\n]')""", "", str(decoded or "").lstrip("\ufeff"))
 
     def widths(separator: str) -> list[int]:
         rows = csv.reader(io.StringIO(text[:1_000_000], None), delimiter=separator, skipinitialspace=True)
@@ -134,10 +137,16 @@ def _read_text(layer: Layer) -> pd.DataFrame:
         csv.field_size_limit(1_000_001)
         # Commas come last, since decimal commas can make even columns too.
         separator = max("\t;|,", key=evenness)
+        width, height = max(widths(separator), default=1), max(map(text.count, "\r\n"))
+        if width > MOST_COLUMNS or width * height > MOST_CELLS:
+            raise InputError(
+                f"{layer.title} has {height:,} rows of {width:,} columns. The limits are {MOST_COLUMNS:,} columns "
+                f"and {MOST_CELLS:,} cells. Split it, or check its separators."
+            )
         cells = pd.read_csv(
             io.StringIO(text, None),
             sep=separator,
-            names=range(max(widths(separator), default=1) + 1),
+            names=range(width + 1),
             dtype=str,
             na_filter=False,
             skip_blank_lines=False,
@@ -156,6 +165,8 @@ def _read_sheet(layer: Layer) -> pd.DataFrame:
     from python_calamine import CalamineError
 
     try:
+        if not layer.source.lower().endswith(".xls"):
+            require_small_workbook(layer.source)
         sheets = pd.read_excel(
             layer.source,
             [layer.sublayer] if layer.sublayer else None,
@@ -164,7 +175,9 @@ def _read_sheet(layer: Layer) -> pd.DataFrame:
             na_filter=False,
             engine="calamine",
         )
-    except (ValueError, CalamineError) as error:
+    except TooLarge as error:
+        raise InputError(f"{layer.title} {error}. Delete stray cells, or save it as CSV.") from error
+    except (CalamineError, *ARCHIVE_ERRORS) as error:
         raise InputError(f"{layer.title} cannot be read as a spreadsheet ({error}).") from error
     tables = {name: sheet for name, sheet in sheets.items() if min(sheet.shape) > 1} or sheets
     if len(tables) > 1:

@@ -15,7 +15,7 @@ from ..run import Run
 from . import columns, scaling
 from .dates import describe_dates
 from .indices import INGREDIENTS, compute_index
-from .long_table import VALUE, LongTable, read_long_table
+from .long_table import VALUE, LongTable, read_long_table, require_room
 from .masks import MASKS
 from .products import split_file_name
 from .sensors import ROLES, Sensor, sensor_called, sensor_in, sensor_with, split_band_name
@@ -91,6 +91,7 @@ def read_unit_series(layers: Sequence[Layer], options: SeriesOptions, run: Run) 
     bands = tuple(role for role in ROLES if role in merged)
     unit, day = (merged.index.get_level_values(level).to_numpy() for level in ("unit", "day"))
     position = merged.groupby("unit").cumcount().to_numpy()
+    require_room(int(position.max()) + 1, len(units), layers[0].title)
     days = np.zeros((position.max() + 1, len(units)), np.int32)
     values = np.full((len(days), len(bands), len(units)), np.nan, np.float32)
     days[position, unit], values[position, :, unit] = day, merged[list(bands)].to_numpy()

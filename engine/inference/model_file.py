@@ -2,13 +2,15 @@
 
 import json
 import zipfile
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_origin
 
 from ... import __version__
 from ...jobs.errors import ModelError
 from ...jobs.library import CARD, FORMAT_VERSION, damaged, find_model, read_card, read_member
+
+MOST_HALO = 1024
 
 
 @dataclass(frozen=True)
@@ -81,10 +83,31 @@ def open_model(name: str | None, task: str) -> Model:
 def read_model(path: Path) -> Model:
     stored = read_card(path)
     try:
-        networks = {name: NetworkCard(**network) for name, network in stored["networks"].items()}
-        return Model(path, Card(**{**stored, "networks": networks}))
+        networks = _Entries({name: _checked(NetworkCard, own) for name, own in stored["networks"].items()})
+        if not networks or not all(0 <= network.halo <= MOST_HALO for network in networks.values()):
+            raise TypeError(f"it has no network, or one with a halo over {MOST_HALO} pixels")
+        return Model(path, _checked(Card, {**stored, "networks": networks}))
     except TypeError as error:
         raise damaged(path, error) from error
+
+
+class _Entries(dict[str, Any]):
+    """A part of a card, from which each task takes what it needs."""
+
+    def __missing__(self, key: str) -> Any:
+        raise ModelError(f'The model is damaged: its card lacks "{key}". Get a fresh copy of it.')
+
+
+def _checked(card_type: type, stored: dict[str, Any]) -> Any:
+    """An instance whose fields hold what they are declared to."""
+    for own in fields(card_type):
+        value, kind = stored.get(own.name), get_origin(own.type) or own.type
+        items = [get_origin(part) or part for part in get_args(own.type)] if kind is list else []
+        if own.name in stored and not (
+            isinstance(value, kind) and all(isinstance(item, *items) for item in (value if items else ()))
+        ):
+            raise TypeError(f"{own.name} is {str(value)[:40]}")
+    return card_type(**{key: _Entries(v) if isinstance(v, dict) else v for key, v in stored.items()})
 
 
 def write_model(path: Path, card: Card, members: dict[str, bytes]) -> None:

@@ -11,7 +11,7 @@ import pandas as pd
 from ....jobs.layer import Layer
 from ....jobs.risk import RiskInputs
 from ...imagery import columns
-from ...imagery.long_table import ID_NAMES, VALUE, LongTable, read_long_table
+from ...imagery.long_table import ID_NAMES, VALUE, LongTable, read_long_table, require_room
 from ...imagery.tables import SHEET_SUFFIXES, TEXT_SUFFIXES, find_column, read_table, without_geometry
 from .names import SOURCE_OF
 from .sources import Namer, layer_name
@@ -103,6 +103,7 @@ def table_variables(layer: Layer, source: str, job: RiskInputs, name_it: Namer) 
     rows, days = (
         pd.factorize(table.dates, sort=True) if table.dates is not None else (np.zeros_like(owners), [])
     )
+    require_room(len(days), len(units), layer.title)
     names = [name for name in without_geometry(table.cells) if str(name).casefold() not in _NOT_VARIABLES]
     variables = []
     for name in names:
