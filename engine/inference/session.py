@@ -14,6 +14,7 @@ from .model_file import Model, damaged
 
 Feed = dict[str, np.ndarray]
 Result = TypeVar("Result")
+_Settings = tuple[list[bytes], Path, str, Feed]
 _OUT_OF_MEMORY = re.compile("failed to allocate memory|out of memory|alloc_failed", re.IGNORECASE)
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 
@@ -31,27 +32,32 @@ class Session:
     def __init__(
         self, model: Model, network: str, device: str, trial: Feed, log: Callable[[str], None]
     ) -> None:
-        self._settings = model.read(f"{network}.onnx"), model.path, device, trial
+        # A model holds a half-precision copy of a network only where that keeps the map.
+        names = [f"{network}.onnx", *({f"{network}-half.onnx"} & set(model.members()))]
+        self._settings = [model.read(name) for name in names], model.path, device, trial
         self._start()
         log(f"Device: {self.device}.")
 
-    def __getstate__(self) -> tuple[bytes, Path, str, Feed]:
+    def __getstate__(self) -> _Settings:
         """A copy on a cluster needs no model file, and chooses its own device."""
         return self._settings
 
-    def __setstate__(self, settings: tuple[bytes, Path, str, Feed]) -> None:
+    def __setstate__(self, settings: _Settings) -> None:
         self._settings = settings
         self._start()
 
     def _start(self) -> None:
-        content, path, device, trial = self._settings
+        graphs, path, device, trial = self._settings
         self.on_gpu, self._divisor = False, 1
         try:
-            self._session = _create(content, _CPU)
+            self._session = _create(graphs[0], _CPU)
             expected = self.run(trial)
         except Exception as error:  # ONNX Runtime's errors share no other base.
             raise damaged(path, error) from error
-        reason = "as requested" if device == "cpu" else self._try_cuda(content, trial, expected)
+        reason = "as requested"
+        for graph in reversed(graphs) if device != "cpu" else ():
+            if not (reason := self._try_cuda(graph, trial, expected)):
+                break
         if device == "cuda" and not self.on_gpu:
             raise DeviceError(
                 f"DEVICE is cuda, but {reason}. Set DEVICE to auto or cpu, or run Set up FieldLens again."

@@ -11,7 +11,7 @@ from torch import Tensor
 from ...engine.inference.model_file import Model, NetworkCard, damaged
 from ...engine.tasks.fallow.curves import BANDS, CHANNELS, MONTHS, ndvi_of
 from ...jobs.events import Listener
-from ..training.export import load_weights, to_onnx, to_safetensors
+from ..training.export import in_half_precision, load_weights, to_onnx, to_safetensors
 from ..training.loop import Schedule, fit
 from . import losses
 from .config import StellaConfig
@@ -160,6 +160,8 @@ def export_stella(
         f"{_NETWORK}.onnx": to_onnx(_Chances(network), inputs, ["chances"]),
         f"{_NETWORK}.safetensors": to_safetensors(network),
     }
+    if not config.is_paper:
+        members[f"{_NETWORK}-half.onnx"] = in_half_precision(members[f"{_NETWORK}.onnx"])
     return {
         _NETWORK: NetworkCard(list(BANDS), list(classes), config.halo, asdict(config), statistics)
     }, members

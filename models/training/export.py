@@ -42,6 +42,13 @@ def to_onnx(module: nn.Module, inputs: dict[str, tuple[Tensor, dict[int, str]]],
     return graph.SerializeToString()
 
 
+def in_half_precision(graph: bytes) -> bytes:
+    """A copy for GPUs that computes in 16-bit floats. Its inputs and outputs stay 32-bit."""
+    from onnxruntime.transformers.float16 import convert_float_to_float16
+
+    return convert_float_to_float16(onnx.load_from_string(graph), keep_io_types=True).SerializeToString()
+
+
 def to_safetensors(module: nn.Module) -> bytes:
     return safetensors.torch.save(
         {name: value.cpu().contiguous() for name, value in module.state_dict().items()}

@@ -13,6 +13,7 @@ from ...jobs.events import STOP_TRAINING, Event, Listener
 
 # Below this many weights, threads cost more than they gain. One thread also repeats exactly on any computer.
 _WORTH_THREADS = 100_000
+_THREADS = torch.get_num_threads()
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,8 @@ def fit(
     """
     parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
     on_gpu = parameters[0].is_cuda
-    if sum(parameter.numel() for parameter in parameters) < _WORTH_THREADS:
-        torch.set_num_threads(1)
+    is_small = sum(parameter.numel() for parameter in parameters) < _WORTH_THREADS
+    torch.set_num_threads(1 if is_small else _THREADS)
     optimiser = torch.optim.AdamW(
         parameters, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
     )

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from fieldlens.engine.inference import session as session_module
 from fieldlens.engine.inference.model_file import open_model
+from fieldlens.engine.tasks.fallow.network import FallowNetwork
 from fieldlens.engine.tasks.water_network import WaterNetwork
 from fieldlens.jobs.errors import DeviceError
 from support import BANDS, lake
@@ -36,3 +38,23 @@ def test_a_smaller_padded_batch_gives_the_same_map(monkeypatch):
 def test_a_full_gpu_is_a_clear_error(monkeypatch):
     with pytest.raises(DeviceError, match="out of memory"):
         pretend_gpu(monkeypatch, 0)[0].classify(VALUES, np.zeros_like(VALUES[:2]))
+
+
+@pytest.mark.parametrize("half_works", [True, False])
+def test_half_precision_is_tried_first_and_must_match_the_cpu(monkeypatch, half_works):
+    model, create, used = open_model(None, "fallow"), session_module._create, []
+
+    def on_the_cpu(graph, provider):
+        used.append(graph)
+        if graph == model.read("fallow-half.onnx") and not half_works:
+            raise RuntimeError("no kernel image")
+        session = create(graph, "CPUExecutionProvider")
+        session.get_providers = lambda: [provider]
+        return session
+
+    monkeypatch.setattr(session_module, "_create", on_the_cpu)
+    monkeypatch.setattr(
+        session_module.onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"]
+    )
+    assert FallowNetwork(model, "cuda", print).session.on_gpu
+    assert used[-1] == model.read("fallow-half.onnx" if half_works else "fallow.onnx")
