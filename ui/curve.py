@@ -9,6 +9,7 @@ from qgis.PyQt.QtGui import QColor, QPainter, QPen, QPolygonF
 from qgis.PyQt.QtWidgets import QWidget
 
 _ALIGN = Qt.AlignmentFlag
+_LEAST_SPAN = 0.05
 
 
 class Curve(QWidget):
@@ -39,7 +40,8 @@ class Curve(QWidget):
         if not self.points:
             return
         (left, right), (low, high) = ((min(values), max(values)) for values in zip(*self.points))
-        low, high = (low, high) if high > low else (low - 0.01, high + 0.01)
+        # A narrower axis would blow noise up into a trend.
+        low = min(low, high - _LEAST_SPAN)
         for value, side in ((high, _ALIGN.AlignTop), (low, _ALIGN.AlignBottom)):
             painter.drawText(
                 QRectF(0, frame.top(), frame.left() - 3, frame.height()),

@@ -28,6 +28,9 @@ from ..imagery.tables import read_features, without_geometry
 from ..run import Run
 from .place_series import place_series
 
+# How the columns that explain a result begin.
+_REASONS = ("reason", "note", "review", "confidence", "peak_", "clear_dates", "attended_", "driver", "from_")
+
 
 @dataclass(frozen=True)
 class _Place:
@@ -59,7 +62,7 @@ def inspect_place(job: Inspect, run: Run) -> dict[str, Any]:
     chances = {key[2:].replace("_", " "): details.pop(key) for key in list(details) if key.startswith("p_")}
     return {
         "TITLE": original.title,
-        "DETAILS": [[key.replace("_", " "), str(value)] for key, value in details.items()],
+        "DETAILS": [[key.replace("_", " "), str(value)] for key, value in _reasons_first(details)],
         "PROBABILITIES": [[name, value] for name, value in chances.items()],
         "SERIES": series or {},
         "CLASS": str(details.get("class", "")),
@@ -67,6 +70,10 @@ def inspect_place(job: Inspect, run: Run) -> dict[str, Any]:
         "DATE": str(details.get("date", "")),
         "GEOMETRY": place.frame.geometry.iloc[0].wkt,
     }
+
+
+def _reasons_first(details: dict[str, Any]) -> list[tuple[str, Any]]:
+    return sorted(details.items(), key=lambda item: not item[0].startswith(_REASONS))
 
 
 def _feature(layer: Layer, job: Inspect) -> _Place:
@@ -110,7 +117,7 @@ def _row(frame: pd.DataFrame) -> dict[str, Any]:
     return {
         key: value
         for key, value in values.items()
-        if value not in (None, "") and key not in ("fid", "class_code")
+        if value not in (None, "") and key not in ("fid", "fieldlens_fid", "class_code")
     }
 
 
