@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import inspect
 import re
+from pathlib import Path
 from typing import Any, ClassVar
 
 from qgis.core import (
@@ -13,6 +14,8 @@ from qgis.core import (
     QgsProcessingException,
     QgsProcessingFeedback,
     QgsProcessingOutputNumber,
+    QgsProcessingParameterFileDestination,
+    QgsProcessingUtils,
 )
 from qgis.PyQt.QtCore import QCoreApplication
 from qgis.PyQt.QtGui import QIcon
@@ -21,12 +24,15 @@ from ..jobs.errors import Cancelled, FieldLensError
 from ..jobs.events import Event
 from ..jobs.home import RESOURCES
 from ..jobs.job import Job
-from ..plugin.network import proxy_variables
+from ..jobs.setup import RuntimeNotReady
+from ..plugin import first_use
+from ..plugin.network import network_variables
 from ..plugin.styling import prepare_loading
 from ..plugin.workers import run_job
 from .definitions import definitions
 from .values import Values
 
+_SAVE = "SAVE_JOB"
 # Each group's name and icon.
 GROUPS = {
     "water": ("Water", "water"),
@@ -103,6 +109,13 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         for name, parameter in parameters.items():
             for definition in definitions(name.upper(), parameter, parameters, translate):
                 self.addParameter(definition)
+        if self.group_id != "setup":
+            label = translate("Save as a job for a server, instead of running")
+            save = QgsProcessingParameterFileDestination(
+                _SAVE, label, "JSON files (*.json)", None, True, False
+            )
+            save.setHelp(translate("Writes these settings to a file for the command fieldlens run."))
+            self.addParameter(save)
         for name, label in self.job_type.results.items():
             self.addOutput(QgsProcessingOutputNumber(name, translate(label)))
 
@@ -110,15 +123,22 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> bool:
         self._values = Values(self, self.job_type, parameters, context)
-        self._variables = proxy_variables()
+        self._variables = self.network_variables()
+        self._job_file = (
+            self.parameterAsFileOutput(parameters, _SAVE, context) if parameters.get(_SAVE) else ""
+        )
         return True
+
+    def network_variables(self) -> dict[str, str]:
+        return network_variables()
 
     def processAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> dict[str, Any]:
         results: dict[str, Any] = {}
         try:
-            results = self.run_job(self._values.job(context, feedback), feedback)
+            job = self._values.job(context, feedback)
+            results = self._save(job, feedback) if self._job_file else self.run_job(job, feedback)
         except Cancelled as error:
             raise QgsProcessingException(translate("Cancelled. Nothing was written.")) from error
         except FieldLensError as error:
@@ -128,11 +148,29 @@ class JobAlgorithm(QgsProcessingAlgorithm):
                 prepare_loading(context, asked, results.get(name))
         return results
 
+    def _save(self, job: Job, feedback: QgsProcessingFeedback) -> dict[str, Any]:
+        from ..jobs.saved import save_job
+
+        for path in save_job(job, Path(self._job_file), Path(QgsProcessingUtils.tempFolder())):
+            feedback.pushWarning(
+                f"{path} is outside the job's folder. The server needs it under the same path."
+            )
+        feedback.pushInfo(f'The job was saved, and not run. Run it with: fieldlens run "{self._job_file}"')
+        return {_SAVE: self._job_file}
+
     def run_job(self, job: Job, feedback: QgsProcessingFeedback) -> dict[str, Any]:
-        return run_job(
-            job,
-            lambda event: show(event, feedback),
-            feedback.isCanceled,
-            self._variables,
-            lambda: getattr(feedback, "stop_requested", False),
-        )
+        def run() -> dict[str, Any]:
+            return run_job(
+                job,
+                lambda event: show(event, feedback),
+                feedback.isCanceled,
+                self._variables,
+                lambda: getattr(feedback, "stop_requested", False),
+            )
+
+        try:
+            return run()
+        except RuntimeNotReady as error:
+            if not first_use.offer_set_up(error.tier, feedback):
+                raise
+        return run()

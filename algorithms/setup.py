@@ -1,4 +1,4 @@
-"""Set up FieldLens."""
+"""Set up FieldLens, and Download for an offline computer."""
 
 from __future__ import annotations
 
@@ -6,35 +6,30 @@ from typing import Any
 
 from qgis.core import QgsProcessingFeedback
 
-from ..jobs.home import home
-from ..jobs.job import Job
-from ..jobs.setup import Doctor
+from ..jobs.setup import OfflineFolder, Setup
 from ..plugin import workers
-from .base import JobAlgorithm, translate
+from ..plugin.network import installer_variables
+from .base import JobAlgorithm, show
 
 
-class SetupAlgorithm(JobAlgorithm):
-    """Installs a runtime, and then checks it with the doctor's job."""
+class InstallerAlgorithm(JobAlgorithm):
+    """Runs in QGIS's process, since there may be no worker yet."""
 
-    job_type = Doctor
     group_id = "setup"
-    keywords = "install,runtime,gpu,cuda,pytorch"
 
-    def name(self) -> str:
-        return "setup"
+    def network_variables(self) -> dict[str, str]:
+        return installer_variables()
 
-    def displayName(self) -> str:
-        return translate("Set up FieldLens")
+    def run_job(self, job: Any, feedback: QgsProcessingFeedback) -> dict[str, Any]:
+        workers.stop_idle()
+        return job.run(lambda event: show(event, feedback), feedback.isCanceled, self._variables)
 
-    def shortHelpString(self) -> str:
-        return translate(
-            "Downloads the programs that FieldLens runs on into your QGIS profile. QGIS itself is not changed."
-        )
 
-    def run_job(self, job: Job, feedback: QgsProcessingFeedback) -> dict[str, Any]:
-        from ..plugin.runtime.installer import Runtime
+class SetupAlgorithm(InstallerAlgorithm):
+    job_type = Setup
+    keywords = "install,repair,remove,runtime,gpu,cuda,pytorch"
 
-        workers.stop_all()
-        runtime = Runtime(home(), "training" if job.needs_training() else "inference")
-        runtime.install(feedback.pushInfo, feedback.isCanceled, self._variables)
-        return super().run_job(job, feedback)
+
+class OfflineFolderAlgorithm(InstallerAlgorithm):
+    job_type = OfflineFolder
+    keywords = "install,offline,air-gapped,wheels"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import InputError
-from .job import Job
+from .job import FORMAT_VERSION, Job
 
 
 def classes_in(package: str, folder: Path, attribute: str) -> list[Any]:
@@ -28,6 +28,8 @@ JOBS: dict[str, type[Job]] = {
 def job_from_json(stored: Any) -> Job:
     """The inverse of ``Job.to_json``."""
     try:
+        if stored["format"] > FORMAT_VERSION:
+            raise InputError("This job was saved by a newer FieldLens. Update FieldLens here.")
         return JOBS[stored["command"]](**stored["parameters"])
     except (KeyError, TypeError) as error:
         raise InputError(f"This is not a job that this version of FieldLens knows ({error}).") from error

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
 from pathlib import Path
+from typing import Any
 
 PACKAGE = Path(__file__).absolute().parents[1]
 RESOURCES = PACKAGE / "resources"
@@ -15,9 +17,22 @@ def home() -> Path:
     return Path(os.environ.get(HOME_VARIABLE) or Path.home() / ".fieldlens")
 
 
-def runtime_python(folder: Path, tier: str) -> Path:
-    """The interpreter of a tier's environment below a home folder."""
-    return folder / "runtime" / tier / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+def receipt_path(folder: Path, tier: str) -> Path:
+    """The file that names a tier's environment. It is written last, once that has run a model."""
+    return folder / "runtime" / f"{tier}.json"
+
+
+def read_receipt(folder: Path, tier: str) -> dict[str, Any]:
+    try:
+        return json.loads(receipt_path(folder, tier).read_bytes())
+    except (OSError, ValueError):
+        return {}
+
+
+def runtime_python(folder: Path, tier: str) -> Path | None:
+    """The interpreter of a tier's environment below a home folder, if one was set up."""
+    python = read_receipt(folder, tier).get("python")
+    return folder / python if python else None
 
 
 def worker_command(python: Path) -> list[str]:

@@ -10,6 +10,9 @@ from typing import Any, ClassVar
 from .layer import Layer
 from .parameters import Kind, Parameter
 
+# Jobs are stored, in files and in the tags of outputs. A change to what one means needs a new number.
+FORMAT_VERSION = 1
+
 
 @dataclass(frozen=True)
 class Job:
@@ -34,6 +37,9 @@ class Job:
     def needs_training(self) -> bool:
         """Whether this job runs in the training tier, which has PyTorch."""
         return self.entry_point().startswith("models.")
+
+    def runtime_tier(self) -> str:
+        return "training" if self.needs_training() else "inference"
 
     def entry_point(self) -> str:
         """The runner for these settings."""
@@ -72,4 +78,5 @@ class Job:
 
     def to_json(self) -> dict[str, Any]:
         values = {name: value for name, value in dataclasses.asdict(self).items() if value not in (None, ())}
-        return {"command": self.command, "parameters": json.loads(json.dumps(values, default=str))}
+        parameters = json.loads(json.dumps(values, default=str))
+        return {"format": FORMAT_VERSION, "command": self.command, "parameters": parameters}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,19 @@ from qgis.core import QgsApplication
 
 from ..jobs.home import HOME_VARIABLE
 from . import workers
+from .network import network_variables
 from .provider import FieldLensProvider
+
+
+def _is_headless_run() -> bool:
+    """Whether qgis_process was started for an algorithm that needs the inference runtime."""
+    arguments = QgsApplication.arguments()
+    pattern = re.compile("fieldlens:(?!setup|offlinefolder|train)")
+    return (
+        QgsApplication.platform() == "qgis_process"
+        and "run" in arguments
+        and any(map(pattern.match, arguments))
+    )
 
 
 class FieldLensPlugin:
@@ -24,6 +37,8 @@ class FieldLensPlugin:
 
     def initProcessing(self) -> None:
         if self.provider is None:
+            if _is_headless_run():
+                workers.start_early(network_variables())
             self.provider = FieldLensProvider()
             QgsApplication.processingRegistry().addProvider(self.provider)
 
@@ -36,6 +51,7 @@ class FieldLensPlugin:
     def unload(self) -> None:
         if self.menu:
             self.menu.remove()
+            self.menu = None
         workers.stop_all()
         if self.provider is not None:
             QgsApplication.processingRegistry().removeProvider("fieldlens")

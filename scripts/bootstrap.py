@@ -46,11 +46,11 @@ def install_qgis(pip: list[object], uv: Path) -> None:
     receipt.write_text(wanted)
 
 
-def write_launcher(name: str, command: list[object], in_qgis: bool = False) -> None:
+def write_launcher(name: str, command: list[object], qgis: Path | None = None) -> None:
     lines = ["#!/usr/bin/env bash", f'export FIELDLENS_HOME="${{FIELDLENS_HOME:-{PROFILE / "fieldlens"}}}"']
-    if in_qgis:
+    if qgis:
         lines += [
-            f"export CONDA_PREFIX={shlex.quote(str(QGIS))}",
+            f"export CONDA_PREFIX={shlex.quote(str(qgis))}",
             'export PATH="$CONDA_PREFIX/bin:$PATH"',
             'for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$script"; done',
             # conda leaves a trailing colon, which puts the working folder on the import path.
@@ -64,28 +64,36 @@ def write_launcher(name: str, command: list[object], in_qgis: bool = False) -> N
     launcher.chmod(0o755)
 
 
+def write_qgis_launchers(prefix: Path, suffix: str = "") -> None:
+    write_launcher(f"python-qgis{suffix}", [prefix / "bin" / "python", "-P"], prefix)
+    for program in ("qgis", "qgis_process"):
+        write_launcher(program + suffix, [prefix / "bin" / program], prefix)
+
+
 def main() -> None:
     link(SITE / "fieldlens", ROOT)
     link(PROFILE / "python" / "plugins" / "fieldlens", ROOT)
     sys.path.insert(0, str(SITE))
-    from fieldlens.plugin.runtime.installer import Runtime
-    from fieldlens.plugin.runtime.uv import ensure_uv, index_options
+    os.environ["FIELDLENS_HOME"] = str(PROFILE / "fieldlens")
+    from fieldlens.jobs.setup import Setup
+    from fieldlens.plugin.runtime.state import Runtime
+    from fieldlens.plugin.runtime.uv import Uv
 
-    os.environ["UV_NATIVE_TLS"] = "1"
-    uv = ensure_uv(PROFILE / "fieldlens" / "runtime")
-    pip: list[object] = [uv, "pip", "install", "--quiet", *index_options()]
-    install_qgis(pip, uv)
+    uv = Uv(PROFILE / "fieldlens" / "runtime")
+    os.environ.update(uv.variables)
+    pip: list[object] = [uv.program, "pip", "install", "--quiet", *uv.sources]
+    install_qgis(pip, uv.program)
     for tier, groups in (("inference", ["test"]), ("training", ["test", "develop"])):
         runtime = Runtime(PROFILE / "fieldlens", tier)
-        if not runtime.is_ready():
-            runtime.install(print)
+        if runtime.problem():
+            Setup(tier=tier).run(
+                lambda event: print(event.value) if event.kind == "info" else None, lambda: False, {}
+            )
         run(*pip, "--python", runtime.python, *(f"-r{ROOT}/scripts/{group}-tools.txt" for group in groups))
-        expose_package(runtime.folder)
+        expose_package(runtime.python.parents[1])
         write_launcher(f"python-{tier}", [runtime.python, "-P"])
     write_launcher("fieldlens", [*Runtime(PROFILE / "fieldlens", "inference").command])
-    write_launcher("python-qgis", [QGIS / "bin" / "python", "-P"], in_qgis=True)
-    for program in ("qgis", "qgis_process"):
-        write_launcher(program, [QGIS / "bin" / program], in_qgis=True)
+    write_qgis_launchers(QGIS)
     settings = PROFILE / "QGIS" / "QGIS3.ini"
     if not settings.exists():
         settings.parent.mkdir(exist_ok=True)

@@ -8,14 +8,16 @@ from typing import Any
 from qgis.PyQt.QtWidgets import QAction
 
 from ..algorithms.base import icon, translate
+from ..plugin import first_use
 
-_MENU = "&FieldLens"
+_MENU, _SET_UP = "&FieldLens", "setup_dialog:SetupDialog"
 # The text, the icon, "module:class" of the window, and whether it is on the toolbar.
 _ENTRIES = (
     ("Train a model…", "training", "training_dialog:TrainingDialog", True),
     ("Inspect a result", "inspector", "inspector:Inspector", True),
     ("Model library…", "fieldlens", "library_dialog:LibraryDialog", False),
     ("Load sample project", "imagery", "sample_project:SampleProject", False),
+    ("Set up FieldLens…", "fieldlens", _SET_UP, False),
 )
 
 
@@ -32,6 +34,7 @@ class Menu:
             if on_toolbar:
                 iface.addToolBarIcon(action)
             self._actions.append(action)
+        first_use.desk = first_use.Desk(lambda request: self.open(_SET_UP).serve(request))
 
     def open(self, window: str) -> Any:
         if window not in self.windows:
@@ -44,6 +47,7 @@ class Menu:
         return self.windows[window]
 
     def remove(self) -> None:
+        first_use.desk = None
         for action in self._actions:
             self._iface.removePluginMenu(_MENU, action)
             self._iface.removeToolBarIcon(action)

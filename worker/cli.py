@@ -1,7 +1,9 @@
 """The ``fieldlens`` command line, derived from the jobs."""
 
+from __future__ import annotations
+
 import argparse
-import importlib.util
+import importlib
 import inspect
 import json
 import signal
@@ -10,14 +12,15 @@ import sys
 from pathlib import Path
 
 from .. import __version__
-from ..jobs.catalog import JOBS, job_from_json
-from ..jobs.errors import FieldLensError, InputError, SetupError
+from ..jobs.catalog import JOBS
+from ..jobs.errors import FieldLensError
 from ..jobs.events import Event
 from ..jobs.home import home, runtime_python, worker_command
 from ..jobs.job import Job
 from ..jobs.parameters import Kind
-from .execute import execute, prepare_process
-from .server import serve
+from ..jobs.saved import load_job, save_job
+from ..jobs.setup import InstallerJob
+from .dispatch import can_run_here, run_here
 
 _TRAINING = {command.split()[1]: job for command, job in JOBS.items() if command.startswith("train ")}
 
@@ -33,6 +36,10 @@ def _add_parameters(parser: argparse.ArgumentParser, job: type[Job]) -> None:
             const="true" if parameter.kind is Kind.FLAG else None,
             choices=parameter.options or None,
             help=f"{parameter.label}. {parameter.help}{default}".replace("%", "%%"),
+        )
+    if not issubclass(job, InstallerJob):
+        parser.add_argument(
+            "--save-job", type=Path, help="Write the job to this JSON file instead of running it."
         )
 
 
@@ -59,12 +66,9 @@ def _parser(arguments: list[str]) -> argparse.ArgumentParser:
 
 
 def _job(options: argparse.Namespace) -> Job:
-    if options.command != "run":
-        return options.job(**{name: getattr(options, name) for name in options.job.parameters()})
-    try:
-        return job_from_json(json.loads(options.file.read_bytes()))
-    except (OSError, ValueError) as error:
-        raise InputError(f"{options.file} is not a saved job ({error}).") from error
+    if options.command == "run":
+        return load_job(options.file)
+    return options.job(**{name: getattr(options, name) for name in options.job.parameters()})
 
 
 def _show(event: Event) -> None:
@@ -74,11 +78,19 @@ def _show(event: Event) -> None:
         print(f"{event.value:4.0%}", end="\r", file=sys.stderr)
 
 
-def _run_in_training_tier(arguments: list[str]) -> int:
-    python = runtime_python(home(), "training")
-    if not python.exists() or python == Path(sys.executable):
-        raise SetupError("This needs PyTorch. Install the training runtime, or the package's training extra.")
-    return subprocess.call([*worker_command(python), *arguments])
+def _other_python(job: Job) -> Path | None:
+    """The installed runtime, if this environment lacks what the job needs."""
+    python = None if can_run_here(job) else runtime_python(home(), job.runtime_tier())
+    return python if python and python.exists() and python != Path(sys.executable) else None
+
+
+def _serve() -> None:
+    from .execute import prepare_process
+
+    prepare_process()
+    # QGIS may still be starting, so what every job needs loads meanwhile.
+    importlib.import_module("..engine.execution", __package__)
+    importlib.import_module(".server", __package__).serve()
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -88,17 +100,25 @@ def main(arguments: list[str] | None = None) -> int:
         f" {text}" if text[:1] == "-" and "," in text and text[:2] != "--" else text for text in arguments
     ]
     options = _parser(arguments).parse_args(arguments)
-    prepare_process()
     if options.command == "serve":
-        serve()
+        _serve()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         job = _job(options)
-        if job.needs_training() and not importlib.util.find_spec("torch"):
-            return _run_in_training_tier(arguments)
-        print(json.dumps(execute(job, _show)))
+        if file := getattr(options, "save_job", None):
+            print(json.dumps({"SAVE_JOB": str(file), "OUTSIDE_PATHS": save_job(job, file)}))
+        elif python := _other_python(job):
+            return subprocess.call([*worker_command(python), *arguments])
+        else:
+            print(json.dumps(run_here(job, _show)))
     except FieldLensError as error:
         print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except ModuleNotFoundError as error:
+        print(
+            f"Error: {sys.executable} lacks {error.name}. Install it, or set FieldLens up again.",
+            file=sys.stderr,
+        )
         return 1
     except KeyboardInterrupt:
         print("Cancelled. Nothing was written.", file=sys.stderr)

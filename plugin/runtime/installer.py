@@ -1,104 +1,161 @@
-"""Build and locate the environment of each runtime tier."""
+"""Build, adopt or remove the environment of a runtime tier."""
 
 from __future__ import annotations
 
-import hashlib
-import re
+import json
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import uuid
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Callable
+from typing import Any, Callable
 
 from ...jobs.errors import SetupError
-from ...jobs.home import RESOURCES, runtime_python, worker_command
-from .process import Child
-from .uv import ensure_uv, index_options
+from ...jobs.events import Event, Listener
+from ...jobs.home import home, receipt_path, worker_command
+from ...jobs.setup import TIERS, Setup
+from .plan import DISK_FACTOR, LOCKS, STANDALONE_PYTHON, Plan, lock_digest, make_plan
+from .pythons import probe, python_in, pythons_near
+from .state import Runtime, package_records
+from .steps import DownloadProgress, Steps, logged
+from .uv import Uv
 
-_LOCKS = RESOURCES / "locks"
-_PYTHON_RANGE = ">=3.11,<3.15"
-_OLDEST_DRIVER = {"cuda13": 580, "cuda12": 525}
-
-
-@dataclass(frozen=True)
-class Runtime:
-    """The environment of one tier, ``inference`` or ``training``, below a FieldLens home folder."""
-
-    home: Path
-    tier: str
-
-    @property
-    def folder(self) -> Path:
-        return self.python.parents[1]
-
-    @property
-    def python(self) -> Path:
-        return runtime_python(self.home, self.tier)
-
-    @property
-    def command(self) -> list[str]:
-        """The ``fieldlens`` command line in this environment."""
-        return worker_command(self.python)
-
-    @property
-    def _receipt(self) -> Path:
-        return self.folder / "fieldlens-lock.txt"
-
-    def is_ready(self) -> bool:
-        """Whether an installation finished, from the lock files of this version of the plugin."""
-        if not (self.python.exists() and self._receipt.exists()):
-            return False
-        return self._receipt.read_text() == _lock_digest()
-
-    def install(
-        self,
-        log: Callable[[str], None],
-        is_cancelled: Callable[[], bool] = lambda: False,
-        variables: Mapping[str, str] | None = None,
-    ) -> None:
-        """Build the environment afresh. It counts as ready only once it has run a model."""
-
-        def run(step: str, command: Sequence[object]) -> None:
-            log(step)
-            child = Child(command, {"UV_NATIVE_TLS": "1", **(variables or {})})
-            output = []
-            for line in child.lines(is_cancelled):
-                output.append(line)
-                log(line)
-            if child.process.returncode:
-                raise SetupError(f"{step} failed:\n" + "\n".join(output[-15:]))
-
-        uv = ensure_uv(self.folder.parent)
-        shutil.rmtree(self.folder, ignore_errors=True)
-        run("Creating the environment", [uv, "venv", "--no-project", "--python", _base_python(), self.folder])
-        install = [uv, "pip", "install", "--python", self.python, "--compile-bytecode", *index_options()]
-        lock = _LOCKS / f"{'training' if self.tier == 'training' else inference_build()}.txt"
-        run("Installing packages", [*install, "--require-hashes", "--no-deps", "-r", lock])
-        if self.tier == "training":
-            run("Installing PyTorch", [*install, "-r", _LOCKS / "torch.txt"])
-        run("Trying a model", [*self.command, "doctor", "--tier", self.tier])
-        self._receipt.write_text(_lock_digest())
+_TORCH_BUILDS = {"cpu": "cpu", "cuda12": "cu126", "cuda13": "cu130"}
 
 
-def inference_build() -> str:
-    """``cuda13``, ``cuda12`` or ``cpu``: the ONNX Runtime build that the NVIDIA driver can run."""
-    program = shutil.which("nvidia-smi")
-    if not program:
-        return "cpu"
-    child = Child([program, "--query-gpu=driver_version", "--format=csv,noheader"])
-    version = re.match(r"\d+", "".join(child.lines(lambda: False)))
-    driver = int(version[0]) if version else 0
-    return next((build for build, oldest in _OLDEST_DRIVER.items() if driver >= oldest), "cpu")
+def set_up(
+    job: Setup, listener: Listener, is_cancelled: Callable[[], bool], variables: Mapping[str, str]
+) -> dict[str, Any]:
+    """Returns the diagnostics of the new runtime."""
+    runtime = Runtime(home(), job.tier)
+    before = runtime.receipt
+    waiting = Event("info", "Waiting for another job or QGIS window that is using this runtime.")
+    with runtime.locked(True, is_cancelled, lambda: listener(waiting)):
+        if job.remove:
+            _remove(runtime)
+            listener(Event("info", f"The {job.tier} runtime was removed."))
+            return {}
+        with logged(runtime.log_file, listener, is_cancelled) as steps:
+            if runtime.receipt != before and not runtime.problem() and job == Setup(tier=job.tier):
+                return _try_model(runtime.python, job.tier, steps)
+            try:
+                return (
+                    _adopt(runtime, job, steps)
+                    if job.environment
+                    else _install(runtime, job, steps, variables)
+                )
+            finally:
+                # Deleting many files would delay Cancel, so that waits for the next set-up.
+                if not is_cancelled():
+                    runtime.sweep()
 
 
-def _base_python() -> str:
-    """This interpreter if it suits; otherwise a version range, which uv finds or downloads."""
-    # On Windows and macOS sys.executable is QGIS itself, and starting it opens another window.
-    if Path(sys.executable).name.startswith("python") and (3, 11) <= sys.version_info < (3, 15):
-        return sys.executable
-    return _PYTHON_RANGE
+def _remove(runtime: Runtime) -> None:
+    receipt_path(runtime.home, runtime.tier).unlink(missing_ok=True)
+    runtime.sweep()
+    shutil.rmtree(_cache(runtime), ignore_errors=True)
+    if not any(any(runtime.root.glob(f"{tier}-*")) or Runtime(runtime.home, tier).receipt for tier in TIERS):
+        for tool in [*runtime.root.glob("uv-*"), runtime.root / "python"]:
+            shutil.rmtree(tool, ignore_errors=True)
 
 
-def _lock_digest() -> str:
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(_LOCKS.glob("*.txt")))).hexdigest()
+def _cache(runtime: Runtime) -> Path:
+    """Kept after a failed download, so that a retry fetches only the rest."""
+    return runtime.root / f"cache-{runtime.tier}"
+
+
+def _adopt(runtime: Runtime, job: Setup, steps: Steps) -> dict[str, Any]:
+    python = python_in(Path(str(job.environment)).absolute())
+    found = probe(python, steps.is_cancelled) if python else None
+    if not python or not found or int(found.version.rstrip("dt").split(".")[1]) < 11:
+        raise SetupError(
+            f"ENVIRONMENT: {job.environment} is not the folder of a working Python 3.11 or newer."
+        )
+    results = _try_model(python, job.tier, steps)
+    runtime.write_receipt({"python": str(python)})
+    return results
+
+
+def _install(runtime: Runtime, job: Setup, steps: Steps, given: Mapping[str, str]) -> dict[str, Any]:
+    plan, wheels = make_plan(job), Path(job.wheel_folder).absolute() if job.wheel_folder else None
+    steps.start(
+        f"{plan}, from {wheels}." if wheels else f"{plan}: a download of about {plan.megabytes:,} MB.", 0
+    )
+    runtime.sweep()
+    needed, free = DISK_FACTOR * plan.megabytes, shutil.disk_usage(runtime.root).free // 10**6
+    if free < needed / 2:
+        raise SetupError(
+            f"There is not enough space in {runtime.root}: {free:,} MB, where about {needed:,} are needed."
+        )
+    steps.start("Fetching the installer", 0.01)
+    uv = Uv(runtime.root, {"UV_CACHE_DIR": str(_cache(runtime)), **given}, wheels, steps.is_cancelled)
+    folder = runtime.root / f"{job.tier}-{uuid.uuid4().hex[:4]}"
+    python, packages = create_environment(folder, plan, uv, steps)
+    steps.start("Installing packages", 0.1)
+    progress = DownloadProgress(steps, plan.megabytes, 0.1, 0.85)
+    install = [uv.program, "pip", "install", "--python", python, "--only-binary", ":all:", *uv.sources]
+    install.append("--compile-bytecode")
+    steps.run([*install, "--require-hashes", "--no-deps", "-r", plan.lock], uv.variables, progress)
+    if job.tier == "training":
+        steps.emit(Event("info", "Installing PyTorch"))
+        _install_torch([*install, "-r", LOCKS / "torch.txt"], plan, uv, steps, progress)
+    # The environment's files are links to the cache's, so damage to one would outlive a repair.
+    shutil.rmtree(_cache(runtime), ignore_errors=True)
+    results = _try_model(python, job.tier, steps)
+    if plan.build != "cpu" and not results["DEVICE"].startswith("CUDA"):
+        steps.emit(Event("warning", f"The GPU build was installed, but it runs on the {results['DEVICE']}."))
+    receipt = {"python": python.relative_to(runtime.home).as_posix(), "build": plan.build}
+    runtime.write_receipt(
+        {**receipt, "lock": lock_digest(job.tier, plan.build), "packages": len(package_records(packages))}
+    )
+    return results
+
+
+def _python_requests(plan: Plan) -> Iterator[list[str]]:
+    """uv's options for each Python worth trying: QGIS's own, the system's, and last a download."""
+    for path in pythons_near(Path(sys.executable), Path(sys.prefix)):
+        yield ["--no-python-downloads", "--python", str(path)]
+    # On a Mac, searching would start the stub that offers to install Xcode.
+    if not plan.system.name.startswith("macos"):
+        yield ["--no-python-downloads", "--python", f"cpython>={plan.pythons[0]},<={plan.pythons[-1]}.99"]
+    version = STANDALONE_PYTHON if STANDALONE_PYTHON in plan.pythons else plan.pythons[-1]
+    yield ["--managed-python", "--python", f"cpython-{version}-{plan.system.python}"]
+
+
+def create_environment(folder: Path, plan: Plan, uv: Uv, steps: Steps) -> tuple[Path, Path]:
+    """Returns its interpreter and its folder of packages."""
+    steps.start("Finding a Python", 0.05)
+    reason = ""
+    for request in _python_requests(plan):
+        shutil.rmtree(folder, ignore_errors=True)
+        try:
+            steps.run([uv.program, "venv", "--no-project", *request, folder], uv.variables)
+        except SetupError as error:
+            reason = str(error)
+            continue
+        python = python_in(folder)
+        found = probe(python, steps.is_cancelled) if python else None
+        if python and found and found.version in plan.pythons and found.machine == plan.system.machine:
+            return python, found.packages
+        reason = f"{request[-1]} does not start on its own, or has another version."
+        steps.emit(Event("debug", reason))
+    raise SetupError(f"No Python {', '.join(plan.pythons)} could be found or fetched.\n{reason}")
+
+
+def _install_torch(command: list[Any], plan: Plan, uv: Uv, steps: Steps, progress: DownloadProgress) -> None:
+    """PyTorch's own index has a build for each device. The general one has a single build per system."""
+    if not (uv.has_own_source or plan.system.name == "macos"):
+        try:
+            steps.run([*command, "--torch-backend", _TORCH_BUILDS[plan.build]], uv.variables, progress)
+            return
+        except SetupError:
+            steps.emit(Event("warning", "PyTorch's own index failed, so the general one is used."))
+    steps.run(command, uv.variables, progress)
+
+
+def _try_model(python: Path, tier: str, steps: Steps) -> dict[str, Any]:
+    steps.start("Trying a model", 0.95)
+    output = steps.run([*worker_command(python), "doctor", "--tier", tier], {})
+    results = json.loads(next(line for line in output.splitlines() if line.startswith('{"DEVICE')))
+    steps.start(results["DIAGNOSTICS"], 1)
+    return results

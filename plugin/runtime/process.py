@@ -6,31 +6,49 @@ import contextlib
 import os
 import queue
 import subprocess
+import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path, PurePath
 from typing import IO, Callable
 
 from ...jobs.errors import Cancelled
 
 _QGIS_VARIABLES = {
-    "PYTHONHOME",
-    "PYTHONPATH",
-    "PYTHONEXECUTABLE",
     "PROJ_LIB",
     "PROJ_DATA",
     "GDAL_DATA",
     "GDAL_DRIVER_PATH",
     "QGIS_PREFIX_PATH",
     "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "__PYVENV_LAUNCHER__",
+    "MPLBACKEND",
 }
+_SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FRAMEWORK_PATH")
 _POLL_S = 0.1
+
+
+def clean_environment(inherited: Mapping[str, str], executable: PurePath, separator: str) -> dict[str, str]:
+    """Without QGIS's variables, and without its own folders on the search paths."""
+    path = type(executable)
+    roots = [folder for folder in executable.parents if folder.suffix == ".app"]
+    roots += [path(inherited["OSGEO4W_ROOT"])] if inherited.get("OSGEO4W_ROOT") else []
+    cleaned = {}
+    for name, value in inherited.items():
+        if name.upper() in _SEARCH_PATHS:
+            entries = [entry for entry in value.split(separator) if entry]
+            cleaned[name] = separator.join(e for e in entries if not any(map(path(e).is_relative_to, roots)))
+        elif name.upper() not in _QGIS_VARIABLES and not name.upper().startswith("PYTHON"):
+            cleaned[name] = value
+    return cleaned
 
 
 class Child:
     """A process whose output can be followed while staying cancellable."""
 
     def __init__(self, command: Sequence[object], variables: Mapping[str, str] | None = None) -> None:
-        environment = {key: value for key, value in os.environ.items() if key.upper() not in _QGIS_VARIABLES}
+        environment = clean_environment(os.environ, Path(sys.executable), os.pathsep)
         self.process = subprocess.Popen(
             [str(part) for part in command],
             stdin=subprocess.PIPE,

@@ -1,92 +1,89 @@
-"""Fetch uv, the tool that builds the environments, and tell it the user's package mirrors."""
+"""uv, the tool that builds the environments. It needs neither pip nor ensurepip."""
 
 from __future__ import annotations
 
-import configparser
 import hashlib
 import io
 import json
 import os
-import platform
 import re
-import sys
+import uuid
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
-from urllib.parse import urljoin
-from urllib.request import urlopen
+from typing import Callable
 
 from ...jobs.errors import SetupError
-from ...jobs.home import RESOURCES
-
-_DEFAULT_INDEX = "https://pypi.org/simple"
-_TIMEOUT_S = 120
-_PLATFORM_TAGS = {
-    ("linux", "x86_64"): "manylinux.*x86_64",
-    ("linux", "aarch64"): "manylinux_2_17_aarch64",
-    ("darwin", "x86_64"): "macosx.*x86_64",
-    ("darwin", "arm64"): "macosx.*arm64",
-    ("win32", "amd64"): "win_amd64",
-    ("win32", "arm64"): "win_arm64",
-}
+from .download import fetch_wheel
+from .mirrors import certificate_files, network_variables, pip_setting
+from .plan import LOCKS
+from .systems import System, this_system
 
 
-def pip_setting(name: str) -> list[str]:
-    """The values of one of the user's pip settings, such as ``index-url``. uv reads none of them."""
-    variable = os.environ.get("PIP_" + name.upper().replace("-", "_"))
-    if variable:
-        return variable.split()
-    config = configparser.RawConfigParser()
-    config.read(
-        [
-            "/etc/pip.conf",
-            Path.home() / ".pip" / "pip.conf",
-            Path.home() / ".config" / "pip" / "pip.conf",
-            Path(os.environ.get("APPDATA", Path.home())) / "pip" / "pip.ini",
-        ],
-        encoding="utf-8",
-    )
-    return config.get("global", name, fallback="").split()
+class Uv:
+    """The locked version of uv, fetched into ``folder`` if it is not there.
+
+    Attributes:
+        variables: What each call needs in its environment.
+        sources: The options that say where packages come from.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        given: Mapping[str, str] | None = None,
+        wheel_folder: Path | None = None,
+        is_cancelled: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self.variables = {**network_variables(given or {}), "UV_PYTHON_INSTALL_DIR": str(folder / "python")}
+        self.variables["NO_COLOR"] = "1"
+        self.sources = [f"--find-links={link}" for link in pip_setting("find-links").split()]
+        if wheel_folder:
+            self.sources = ["--offline", "--no-index", f"--find-links={wheel_folder.as_uri()}"]
+            self.variables["UV_PYTHON_INSTALL_MIRROR"] = (wheel_folder / "python").as_uri()
+        if bundles := certificate_files(self.variables):
+            together = folder / "installer-certificates.pem"
+            write_whole(together, b"\n".join(file.read_bytes() for file in bundles))
+            self.variables["SSL_CERT_FILE"] = str(together)
+        name, _ = locked_wheel(this_system())
+        self.program = folder / f"uv-{name.split('-')[1]}" / ("uv.exe" if os.name == "nt" else "uv")
+        if not self.program.exists():
+            with zipfile.ZipFile(
+                io.BytesIO(uv_wheel(this_system(), self.variables, is_cancelled, wheel_folder))
+            ) as wheel:
+                member = next(n for n in wheel.namelist() if n.endswith(f"/scripts/{self.program.name}"))
+                write_whole(self.program, wheel.read(member), 0o755)
+
+    @property
+    def has_own_source(self) -> bool:
+        """Whether the user has said where packages come from."""
+        return bool(self.sources) or "UV_DEFAULT_INDEX" in {**os.environ, **self.variables}
 
 
-def index_options() -> list[str]:
-    """uv's options for the user's package mirror and wheel folders."""
-    return [f"--{name}={value}" for name in ("index-url", "find-links") for value in pip_setting(name)]
+def locked_wheel(system: System) -> tuple[str, str]:
+    """The name and the hash of uv's wheel."""
+    wheels = json.loads((LOCKS / "uv.json").read_text())
+    return next(item for item in wheels.items() if re.search(system.wheel_name, item[0]))
 
 
-def ensure_uv(folder: Path) -> Path:
-    """Return the uv program in ``folder``, downloading the locked version if it is not there."""
-    name, digest = _locked_wheel()
-    program = folder / f"uv-{name.split('-')[1]}" / ("uv.exe" if os.name == "nt" else "uv")
-    if program.exists():
-        return program
-    wheel = _download(name)
-    if hashlib.sha256(wheel).hexdigest() != digest:
-        raise SetupError(f"The download of {name} is damaged or was altered. Check the proxy and try again.")
-    with zipfile.ZipFile(io.BytesIO(wheel)) as archive:
-        content = archive.read(next(n for n in archive.namelist() if n.endswith(f"/scripts/{program.name}")))
-    program.parent.mkdir(parents=True, exist_ok=True)
-    partial = program.with_suffix(".part")
+def uv_wheel(
+    system: System, variables: Mapping[str, str], is_cancelled: Callable[[], bool], folder: Path | None = None
+) -> bytes:
+    name, digest = locked_wheel(system)
+    if folder and not (folder / name).is_file():
+        raise SetupError(
+            f"{folder} lacks {name}. Fill it again, for {system.name}, with this version of FieldLens."
+        )
+    content = (folder / name).read_bytes() if folder else fetch_wheel(name, variables, is_cancelled)
+    if hashlib.sha256(content).hexdigest() != digest:
+        raise SetupError(f"{name} is damaged or was altered: its hash is not the locked one.")
+    return content
+
+
+def write_whole(path: Path, content: bytes, mode: int = 0o644) -> None:
+    """Neither a kill nor a second writer leaves half a file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{path.name}.{uuid.uuid4().hex[:8]}.part")
     partial.write_bytes(content)
-    partial.chmod(0o755)
-    return partial.replace(program)
-
-
-def _locked_wheel() -> tuple[str, str]:
-    tag = _PLATFORM_TAGS.get((sys.platform, platform.machine().lower()))
-    for name, digest in json.loads((RESOURCES / "locks" / "uv.json").read_text()).items():
-        if tag and re.search(tag, name):
-            return name, digest
-    raise SetupError(f"FieldLens has no runtime for {sys.platform} on {platform.machine()}.")
-
-
-def _download(name: str) -> bytes:
-    page = (pip_setting("index-url") or [_DEFAULT_INDEX])[0].rstrip("/") + "/uv/"
-    try:
-        with urlopen(page, timeout=_TIMEOUT_S) as reply:
-            link = re.search(rf'href="([^"#]*{re.escape(name)})', reply.read().decode())
-        if not link:
-            raise SetupError(f"The package index does not offer {name}. Check pip's index-url setting.")
-        with urlopen(urljoin(page, link[1]), timeout=_TIMEOUT_S) as reply:
-            return reply.read()
-    except OSError as error:
-        raise SetupError(f"Could not download {name}: {error}. Check the network and the proxy.") from error
+    partial.chmod(mode)
+    partial.replace(path)
