@@ -4,7 +4,7 @@ import errno
 import importlib
 from typing import Any
 
-from ..jobs.errors import FieldLensError, OutputError
+from ..jobs.errors import OutputError
 from ..jobs.events import Listener
 from ..jobs.job import Job
 from .inference.tiling import SCHEDULER
@@ -23,8 +23,6 @@ def run_job(job: Job, listener: Listener = lambda event: None) -> dict[str, Any]
         with run.resources:
             figures = getattr(importlib.import_module(f"{_ROOT}.{module}"), function)(job, run)
         return {**run.outputs.commit(), **figures}
-    except MemoryError as error:
-        raise FieldLensError("The computer ran out of memory. Use a smaller area or fewer dates.") from error
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EFBIG):
             raise OutputError("The disk is full. Free some space, or write the outputs elsewhere.") from error

@@ -17,6 +17,7 @@ from rasterio.windows import Window
 
 from ...jobs.catalog import job_from_json
 from ...jobs.errors import FieldLensError, InputError
+from ...jobs.events import Event
 from ...jobs.inspection import Inspect
 from ...jobs.layer import Layer
 from ...jobs.parameters import Extent
@@ -54,6 +55,7 @@ def inspect_place(job: Inspect, run: Run) -> dict[str, Any]:
     details, series = _row(place.frame), None
     try:
         with tempfile.TemporaryDirectory() as folder:
+            run.emit(Event("scratch", folder))
             if place.is_pixel:
                 details = {**_pixel_details(original, place, Path(folder)), **details}
             series = _risk_series(original, place, Path(folder)) or place_series(original, place.frame, run)

@@ -17,8 +17,8 @@ FOLDS = 5
 SIMULATED = {
     "name": "Simulated crops, hay and other land",
     "labels": "simulated",
-    "credit": "",
-    "licence": "",
+    "credit": "FieldLens",
+    "licence": "GPL-3.0-or-later",
 }
 CREDITS = [
     {
