@@ -2,7 +2,7 @@ BIN := build/bin
 PYTHON := $(BIN)/python-training
 RECIPES := $(patsubst scripts/recipes/%/__main__.py,%,$(wildcard scripts/recipes/*/__main__.py))
 
-.PHONY: setup test lint format demo bench models lock
+.PHONY: setup test lint format demo bench models lock release-tools zip wheel release-check
 
 setup:
 	@python3 scripts/bootstrap.py
@@ -34,4 +34,18 @@ models: setup
 	for recipe in $(or $(ONLY),$(RECIPES)); do $(PYTHON) -m fieldlens.scripts.recipes.$$recipe || exit; done
 
 lock: setup
-	python3 scripts/lock.py $(wildcard build/qgis-config/profiles/default/fieldlens/runtime/uv-*/uv)
+	$(PYTHON) -m fieldlens.scripts.lock
+
+release-tools: setup
+	@python3 scripts/bootstrap.py release
+
+zip: release-tools
+	$(PYTHON) -m fieldlens.scripts.plugin_zip
+
+wheel: release-tools
+	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir dist .
+
+# Installs FieldLens in each way that users do, which downloads about 6 GB. ONLY=offline picks tests by name.
+release-check: zip wheel
+	@python3 scripts/bootstrap.py oldest-qgis
+	$(PYTHON) -m pytest -v tests/release -k "$(ONLY)"

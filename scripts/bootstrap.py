@@ -1,4 +1,7 @@
-"""Build everything under build/ that the tests, the demo and the benchmarks need: ``make setup``."""
+"""Build everything under build/ that the tests, the demo and the benchmarks need: ``make setup``.
+
+The arguments ``release`` and ``oldest-qgis`` add what only a release needs.
+"""
 
 from __future__ import annotations
 
@@ -70,7 +73,18 @@ def write_qgis_launchers(prefix: Path, suffix: str = "") -> None:
         write_launcher(program + suffix, [prefix / "bin" / program], prefix)
 
 
-def main() -> None:
+def install_oldest_qgis(pip: list[object]) -> None:
+    prefix = BUILD / "qgis-oldest"
+    receipt = prefix / "fieldlens-packages.txt"
+    if not receipt.exists():
+        run(BUILD / "tools" / "bin" / "python", ROOT / "scripts" / "oldest_qgis.py", prefix)
+        run(*pip, "--python", prefix / "bin" / "python", "--no-deps", *QGIS_WHEELS)
+        expose_package(prefix)
+        receipt.write_text(" ".join(QGIS_WHEELS))
+    write_qgis_launchers(prefix, "-oldest")
+
+
+def main(extras: list[str]) -> None:
     link(SITE / "fieldlens", ROOT)
     link(PROFILE / "python" / "plugins" / "fieldlens", ROOT)
     sys.path.insert(0, str(SITE))
@@ -83,7 +97,10 @@ def main() -> None:
     os.environ.update(uv.variables)
     pip: list[object] = [uv.program, "pip", "install", "--quiet", *uv.sources]
     install_qgis(pip, uv.program)
-    for tier, groups in (("inference", ["test"]), ("training", ["test", "develop"])):
+    if "oldest-qgis" in extras:
+        install_oldest_qgis(pip)
+    tools = ["test", "develop", *["release"] * ("release" in extras)]
+    for tier, groups in (("inference", ["test"]), ("training", tools)):
         runtime = Runtime(PROFILE / "fieldlens", tier)
         if runtime.problem():
             Setup(tier=tier).run(
@@ -101,4 +118,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

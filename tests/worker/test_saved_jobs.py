@@ -30,9 +30,9 @@ def test_python_runs_a_command_and_logs(folder, caplog):
 
 
 def test_a_misspelt_name_is_answered_with_the_right_ones():
-    with pytest.raises(api.FieldLensError, match="Choose from: .*water-extent"):
+    with pytest.raises(api.FieldLensError, match=r"Choose from: .*water-extent"):
         api.job("water")
-    with pytest.raises(api.FieldLensError, match="no parameter image. It takes: input"):
+    with pytest.raises(api.FieldLensError, match=r"no parameter image\. It takes: input"):
         api.job("water-extent", image="lake.tif")
 
 
