@@ -17,7 +17,9 @@ def parse_label_map(text: str | None) -> dict[str, str]:
     found = {}
     for entry in (
         entry
-        for row in csv.reader(io.StringIO(text or ""), delimiter=";", skipinitialspace=True)
+        for row in csv.reader(
+            io.StringIO((text or "").replace("\0", ""), None), delimiter=";", skipinitialspace=True
+        )
         for entry in row
     ):
         value, _, name = (part.strip() for part in entry.rpartition("="))

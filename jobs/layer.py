@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any
 
@@ -45,7 +45,10 @@ class Layer:
         if isinstance(value, cls):
             return value
         if isinstance(value, dict):
-            nodata, dates = tuple(map(tuple, value.get("nodata", ()))), tuple(value.get("dates", ()))
-            return cls(**{**value, "nodata": nodata, "dates": dates})
+            nodata = tuple(
+                (int(band), float(low), float(high)) for band, low, high in value.get("nodata", ())
+            )
+            layer = cls(**{**value, "nodata": nodata, "dates": tuple(map(str, value.get("dates", ())))})
+            return replace(layer, source=os.fspath(layer.source))
         source, _, sublayer = os.fspath(value).partition("|layername=")
         return cls(source, sublayer=sublayer or None)

@@ -2,11 +2,13 @@
 
 import os
 import re
+import traceback
 from typing import Any
 
-from ..jobs.errors import DeviceError, FieldLensError
-from ..jobs.events import Listener
+from ..jobs.errors import DeviceError, FieldLensError, ModelError
+from ..jobs.events import Event, Listener
 from ..jobs.job import Job
+from ..jobs.parameters import Kind
 
 _GDAL_SETTINGS = {
     # Tiles are read once, so GDAL's default of 5% of memory would only make memory grow with the raster.
@@ -55,7 +57,20 @@ def execute(job: Job, listener: Listener = lambda event: None) -> dict[str, Any]
                 f"{error.filename} cannot be read or written ({error.strerror}). Check that it and its drive are "
                 "still there and that you may use them, and run again."
             ) from error
+        if isinstance(error, (TypeError, ValueError, LookupError)) and (model := _own_model(job)):
+            # Only a task knows what its card's statistics and settings must hold.
+            listener(Event("debug", traceback.format_exc()))
+            raise ModelError(
+                f"The run failed with the model {model} ({error!r}), which may be damaged. Get a fresh copy of it. "
+                "If that fails too, please report it."
+            ) from error
         raise
+
+
+def _own_model(job: Job) -> str | None:
+    """The model that the job names, unless it is the bundled one."""
+    models = ((getattr(job, name), own) for name, own in job.parameters().items() if own.kind is Kind.MODEL)
+    return next((model for model, own in models if model not in (None, "none", own.of)), None)
 
 
 def _lacks_memory(error: BaseException | None) -> bool:

@@ -162,4 +162,5 @@ def _describe(item: dict[str, Any], is_dem: bool) -> Item:
             f"The scene {item['id']} is not openly readable ({closed[0]}). Choose another CATALOG."
         )
     cloud = item["properties"].get("eo:cloud_cover")
-    return Item(item["id"], date.fromisoformat(declared.date[:10]), cloud and float(cloud), links, declared)
+    day = date.fromisoformat(declared.date[:10])
+    return Item(str(item["id"]), day, None if cloud is None else float(cloud), links, declared)

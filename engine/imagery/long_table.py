@@ -49,6 +49,8 @@ def read_long_table(
 ) -> LongTable:
     """Read a long or a wide table. With ``dated`` false, one without dates is accepted too."""
     frame, title = read_table(layer), layer.title
+    if frame.empty:
+        raise InputError(f"{title} has no rows of data. Check the file, its filter and its selection.")
     wide = [name for name in map(str, frame.columns) if readings(name)]
     date_column = None
     if options.date_field or len(wide) < 2:
