@@ -1,7 +1,9 @@
 """A finished map as an input: a class raster, or a layer of classified fields."""
 
 import json
+import re
 from collections.abc import Iterator
+from itertools import dropwhile, takewhile
 from typing import Any
 
 import numpy as np
@@ -88,3 +90,11 @@ class ClassLayer:
         if not field and (codes := find_column(self.frame, ["class_code"])):
             pairs = zip(pd.to_numeric(self.frame[codes], errors="coerce"), self.classes, strict=True)
             self.names = {int(code): name for code, name in pairs if name and code >= 0}
+            self.names = dict(sorted((self._classes_of_the_model() | self.names).items()))
+
+    def _classes_of_the_model(self) -> dict[int, str]:
+        """A result has a probability column for each class in the order of their codes, even one that no row has."""
+        after = dropwhile(lambda column: column != "confidence", map(str, self.frame.columns))
+        listed = dict(enumerate(column[2:] for column in takewhile(lambda c: c[:2] == "p_", list(after)[1:])))
+        agrees = all(listed.get(code) == re.sub(r"\W+", "_", name) for code, name in self.names.items())
+        return {code: name.replace("_", " ") for code, name in listed.items() if agrees}

@@ -23,7 +23,7 @@ from .tables import find_column
 
 _STATISTIC = re.compile(r"[\W_]*(mean|median|avg|average|first|value|sr|nbart?)?[\W_]*", re.IGNORECASE)
 _UNNAMED = ("mean", "median", VALUE, "first")
-_MISSING_16_BIT = 65535
+_MISSING_16_BIT, _WIDE_NDVI = 65535, 0.25
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,14 @@ class UnitSeries:
         units: A row per unit, indexed by its id as text, with the user's columns that describe it.
         days: (most dates, units) ``date.toordinal()``, and 0 below a unit's last observation.
         values: (most dates, bands, units) float32 reflectance, index or dB, and NaN where not seen.
+        mixed_ids: Those whose rows in a table seem to come from several fields.
     """
 
     units: pd.DataFrame
     bands: tuple[str, ...]
     days: np.ndarray
     values: np.ndarray
+    mixed_ids: tuple[str, ...] = ()
 
     @classmethod
     def of_cube(
@@ -80,6 +82,12 @@ def read_unit_series(layers: Sequence[Layer], options: SeriesOptions, run: Run) 
     )
     units = pd.concat([table.units for table in tables])
     units = units[~units.index.duplicated()]
+    mixed = _mixed_ids(rows)
+    if len(mixed):
+        run.warn(
+            f"{len(mixed):,} ids have rows of one day that differ widely, and are averaged: {_some(mixed)}. "
+            "If they are different fields, set ID_FIELD to a column that tells them apart."
+        )
     rows["unit"] = units.index.get_indexer(rows.pop("id"))
     merged = rows.groupby(["unit", "day"]).mean().dropna(how="all")
     if merged.empty:
@@ -95,11 +103,22 @@ def read_unit_series(layers: Sequence[Layer], options: SeriesOptions, run: Run) 
     days = np.zeros((position.max() + 1, len(units)), np.int32)
     values = np.full((len(days), len(bands), len(units)), np.nan, np.float32)
     days[position, unit], values[position, :, unit] = day, merged[list(bands)].to_numpy()
-    series = UnitSeries(units, bands, days, values)
+    series = UnitSeries(units, bands, days, values, tuple(mixed))
     run.log(
         f"{len(units):,} units with {len(merged):,} clear observations. Dates: {describe_dates(series.dates)}."
     )
     return series
+
+
+def _mixed_ids(rows: pd.DataFrame) -> pd.Index:
+    """Ids that seem to name several fields. Two tiles or sensors agree on most days."""
+    repeated = rows[rows.duplicated(["id", "day"], keep=False)]
+    if repeated.empty or not ("ndvi" in rows or set(INGREDIENTS["ndvi"]) <= set(rows)):
+        return pd.Index([])
+    ndvi = np.asarray(repeated["ndvi"] if "ndvi" in rows else compute_index("ndvi", repeated))
+    by_day = repeated.assign(ndvi=ndvi).groupby(["id", "day"]).ndvi
+    days_apart = (by_day.max() - by_day.min() > _WIDE_NDVI).groupby("id").agg(["sum", "mean"])
+    return days_apart.index[(days_apart["sum"] > 1) & (days_apart["mean"] > 0.15)]
 
 
 def _observations(table: LongTable, layer: Layer, options: SeriesOptions, run: Run) -> pd.DataFrame:
@@ -149,7 +168,10 @@ def _scaled(
         return 10 * np.log10(values.where(values > 0))
     if scaling.family(next(iter(samples))) != "index":
         return values
-    values = values.mask(numbers == scaling.MODIS_INDEX_FILL)
+    # Exports write 0 under cloud, which would pass for bare ground.
+    if zeros := int((numbers == 0).to_numpy().sum()):
+        run.warn(f"{title}: {zeros:,} index values are exactly 0, and are read as missing.")
+    values = values.mask(numbers.isin([0, scaling.MODIS_INDEX_FILL]))
     if wild := int((values.abs() > 1).to_numpy().sum()):
         run.warn(f"{title}: {wild:,} index values lie outside -1 to 1, and are read as missing.")
     return values.where(values.abs() <= 1)
@@ -203,6 +225,11 @@ def join_fields(series: UnitSeries, fields: pd.DataFrame, id_column: str, run: R
             f'No id in the column "{id_column}" of FIELDS ({_some(ids)}) is in the table ({_some(known)}). '
             "Check ID_FIELD."
         )
+    if len(shared := ids[(position >= 0) & ids.duplicated()].unique()):
+        problem = f'FIELDS has several rows for these ids in "{id_column}": {_some(shared)}.'
+        if known[position[(position >= 0) & ids.duplicated()]].isin(series.mixed_ids).any():
+            raise InputError(f"{problem} So has the table, and they differ. Set ID_FIELD to a unique column.")
+        run.warn(f"{problem} The rows of one id get the same answer, as parts of one field.")
     if (position < 0).any():
         run.warn(f"{(position < 0).sum():,} fields have no rows in the table: {_some(ids[position < 0])}.")
     if len(unused := known.delete(position[position >= 0])):

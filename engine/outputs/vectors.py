@@ -69,21 +69,26 @@ def _write_file(path: Path, frame: pd.DataFrame, style: str | None, **options: A
         # FlatGeobuf's index would reorder the rows, and refuses one without a geometry.
         settings = {"SPATIAL_INDEX": "NO"} if path.suffix.lower() == ".fgb" else {}
         pyogrio.write_dataframe(frame, path, layer_options=settings, **options)
-        _require_complete(path, frame)
+        stored = _read_back(path, frame)
         if style:
+            # A shapefile cuts the names of columns short.
+            for own, short in zip(without_geometry(frame), stored, strict=False):
+                style = style.replace(f'attr="{own}"', f'attr="{short}"')
             path.with_suffix(".qml").write_text(style, encoding="utf-8")
 
 
-def _require_complete(path: Path, frame: pd.DataFrame) -> None:
-    """GDAL writes the end of a file on closing, where a full disk raises no error."""
+def _read_back(path: Path, frame: pd.DataFrame) -> list[str]:
+    """The file's columns. GDAL writes its end on closing, where a full disk raises no error."""
 
     def sizes(rows: pd.DataFrame) -> np.ndarray:
         shapes = (rows.geometry.count_coordinates() > 0).sum() if hasattr(rows, "crs") else 0
         return np.array([*without_geometry(rows).shape, shapes])
 
     # A file of which only the start is there has no layer to read.
-    if not len(pyogrio.list_layers(path)) or (sizes(pyogrio.read_dataframe(path)) < sizes(frame)).any():
+    written = pyogrio.read_dataframe(path) if len(pyogrio.list_layers(path)) else pd.DataFrame()
+    if len(frame) and (sizes(written) < sizes(frame)).any():
         raise DataLayerError("the file is incomplete")
+    return list(written.columns)
 
 
 def _as_text(value: Any) -> Any:

@@ -60,6 +60,10 @@ class Contracts:
             states[_month_numbers(days[chosen]) - numbers[0], np.nonzero(chosen)[1]] = state
         return states
 
+    def longest_gap(self, days: np.ndarray) -> np.ndarray:
+        """Per field, the most days between its (dates, fields) views or the ends of its contract. 0 is no view."""
+        return np.diff(np.sort([self.starts, *days.clip(self.starts), self.ends], 0), axis=0).max(0)
+
 
 def read_contracts(job: FallowEvidence, units: pd.DataFrame, dates: Sequence[date], run: Run) -> Contracts:
     def bound(column: str | None, parameter: str, told: date | None, otherwise: date) -> np.ndarray:

@@ -28,10 +28,10 @@ from ...outputs.vectors import write_vector
 from ...run import Run
 from .contracts import GREEN, IDLE, OUTSIDE, STATES, UNSEEN, Contracts, longest_run, read_contracts
 from .curves import hide_white
-from .fields import OVERLAPS, joined_reasons, peak_columns
+from .fields import OVERLAPS, joined_reasons, peak_columns, warn_of_overlaps
 from .network import CROPLAND, Answer, FallowNetwork
 from .season import Season, is_southern, southern, usable_bands
-from .tables import classify_units, clear_series, unit_areas_m2
+from .tables import classify_units, clear_series, unit_areas_m2, unit_overlaps
 
 CONSISTENT, REVIEW, _ = VERDICTS = (
     LegendEntry(0, "Consistent", "#0072b2"),
@@ -40,7 +40,8 @@ CONSISTENT, REVIEW, _ = VERDICTS = (
 )
 # A field is also green on a date when this share of it is, however bare the rest.
 GREEN_SHARE, _SHARE_BAND = 0.25, "green share"
-_HIDING_MONTHS, _SURE = 3, 0.8
+# Long enough for a crop to come and go.
+_HIDING_MONTHS, _HIDING_DAYS, _SURE = 3, 92, 0.8
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,9 @@ def gather_evidence(job: FallowEvidence, run: Run) -> dict[str, Any]:
     owners = _owners(job, series.units)
     is_green = (ndvi >= job.ndvi_threshold) | (seen.green_shares >= GREEN_SHARE)
     states = seen.contracts.states(series.days, np.isfinite(ndvi) & (seen.reasons == ""), is_green)
-    columns = _columns(job, seen, states, _model_opinion(network, seen, run), network)
+    overlapping = seen.fields.core.overlapping() if seen.fields else unit_overlaps(series)
+    warn_of_overlaps(overlapping, run)
+    columns = _columns(job, seen, states, overlapping, _model_opinion(network, seen, run), network)
     symbol = "marker" if seen.areas_m2 is None else "fill"
     write_units(run, "fields_output", series.units, columns, feature_style(VERDICTS, "verdict_code", symbol))
     evidence = Evidence(seen, states, columns, owners, _by_owner_and_month(job, seen, states, owners))
@@ -148,8 +151,6 @@ def _from_images(job: FallowEvidence, images: Series, run: Run) -> Seen:
     reasons = np.where(
         (fields.reasons == "") & (fields.covered < 0.5), "mostly outside the image", fields.reasons
     )
-    if overlapping := fields.core.overlapping().sum():
-        run.warn(f"{overlapping:,} fields overlap others. The totals count the shared land once for each.")
     clear = clear_series(series, bands, contracts.starts, contracts.ends)
     south = np.full(len(fields), is_southern(job, images, run))
     return Seen(clear, contracts, south, series.values[:, -1], fields.areas_m2, reasons, images, fields)
@@ -165,7 +166,12 @@ def _model_opinion(network: FallowNetwork, seen: Seen, run: Run) -> Answer:
 
 
 def _columns(
-    job: FallowEvidence, seen: Seen, states: np.ndarray, opinion: Answer, network: FallowNetwork
+    job: FallowEvidence,
+    seen: Seen,
+    states: np.ndarray,
+    overlapping: np.ndarray,
+    opinion: Answer,
+    network: FallowNetwork,
 ) -> dict[str, Any]:
     counts = {state: (states == state).sum(0).astype(np.int32) for state in (IDLE, GREEN, UNSEEN)}
     doubts = {
@@ -176,12 +182,14 @@ def _columns(
     }
     if seen.fields:
         doubts["partly outside the image"] = (seen.fields.covered < 0.9) & (seen.reasons == "")
-        doubts[OVERLAPS] = seen.fields.core.overlapping() & (seen.reasons == "")
+    doubts[OVERLAPS] = overlapping & (seen.reasons == "")
+    clear_days = np.where(np.isfinite(seen.series.values[:, 0]), seen.series.days, 0)
     gaps = {
         "no valid contract period": ~seen.contracts.valid,
         "seen in fewer than half of its months": counts[UNSEEN] > counts[IDLE] + counts[GREEN],
         f"unseen for {_HIDING_MONTHS} months or more in a row": longest_run(states == UNSEEN)
         >= _HIDING_MONTHS,
+        f"unseen for over {_HIDING_DAYS} days": seen.contracts.longest_gap(clear_days) > _HIDING_DAYS,
     }
     unseen = np.where(seen.reasons != "", seen.reasons, np.select(list(gaps.values()), list(gaps), ""))
     review = joined_reasons(doubts)

@@ -21,7 +21,7 @@ from ...outputs.units import area_columns, class_columns, class_fill, probabilit
 from ...run import Run
 from .network import FALLOW, NONE, Answer, FallowNetwork
 from .season import Season
-from .tables import local_days
+from .tables import local_days, unit_overlaps
 
 OVERLAPS = "overlaps another field"
 # A class must be likelier than not, and have this share of the most confidence that the model ever gives it.
@@ -143,6 +143,7 @@ def describe_fields(
         "low confidence": confidence < np.maximum(_LIKELY, _SURE * network.trust.take(classes, mode="clip")),
         "does not look like farmland": classes == NONE.code,
         **findings.doubts,
+        **({} if findings.fields else {OVERLAPS: unit_overlaps(findings.series)}),
     }
     review = np.where(classes == UNOBSERVED, findings.reasons, joined_reasons(doubts))
     columns = class_columns(network.legend, classes, confidence)
@@ -163,7 +164,13 @@ def describe_fields(
         write_units(run, "fields_output", units, columns, unit_style(network.legend, findings.areas_m2))
     results = UnitResults(findings, columns, unit_names(units, job.id_field))
     _log_totals(job, results, network.legend, run)
+    warn_of_overlaps(doubts.get(OVERLAPS, False), run)
     return results
+
+
+def warn_of_overlaps(overlapping: np.ndarray | bool, run: Run) -> None:
+    if count := np.sum(overlapping):
+        run.warn(f"{count:,} fields overlap others. The totals count the shared land once for each.")
 
 
 def _log_totals(job: FallowPasture, results: UnitResults, legend: Legend, run: Run) -> None:
@@ -173,7 +180,5 @@ def _log_totals(job: FallowPasture, results: UnitResults, legend: Legend, run: R
         area = "" if areas is None else f", {describe_area(results.total(areas, code), job.area_unit)}"
         run.log(f"{name} fields: {np.sum(findings.answer.classes == code):,}{area}.")
     run.log(f"{results.columns['review'].sum():,} fields are flagged for review.")
-    if overlapping := np.sum(findings.doubts.get(OVERLAPS, 0)):
-        run.warn(f"{overlapping:,} fields overlap others. The totals count the shared land once for each.")
     if np.mean(findings.answer.classes == UNOBSERVED) > 0.5:
         run.warn('Most fields are unobserved. The column "reason" says why for each.')

@@ -16,7 +16,7 @@ from .curves import BANDS, MID_MONTHS, YEAR, days_apart, year_days
 LEAST_DATES = 4
 # A crop can come and go within a longer gap around the middle of May, June, July or August.
 _SUMMER_CHECKS, LONGEST_WAIT_DAYS = MID_MONTHS[4:8], 40
-_SPRING = (45, 135)
+_SPRING, _MIDSUMMER = (45, 135), (135, 245)
 _YEAR = timedelta(364)
 
 
@@ -104,6 +104,12 @@ def check_gaps(days: np.ndarray, season: Season, south: bool, run: Run) -> None:
     """Say what dates on these days of the local year cannot show."""
     if not ((days > _SPRING[0]) & (days < _SPRING[1])).any():
         run.warn("There is no image of spring, so a winter crop harvested before the first one looks fallow.")
+    local = season.local_days(south)
+    if _MIDSUMMER[0] < local[0] < _MIDSUMMER[1] and (days > local[0]).any() and len(local) > YEAR - 30:
+        run.warn(
+            f"The season {season} joins the end of one summer to the start of the next, so a field is fallow only "
+            "if it was idle in both. To map one year, set SEASON_START and SEASON_END."
+        )
     if (days_apart(season.checks(south), days).min(1) > LONGEST_WAIT_DAYS).any():
         raise InputError(
             f"The dates leave a gap in the season {season} that could hide a crop: each month of its growing "

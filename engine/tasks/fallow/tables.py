@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import shapely
 
 from ...imagery.unit_series import UnitSeries
 from ...outputs.areas import shape_areas_m2
@@ -13,7 +15,7 @@ from .curves import Calendar, chunks, hide_white, liveliest_months, on_shared_da
 from .network import Answer, FallowNetwork, Pixels
 from .season import Season
 
-_MOST_SAMPLES = 4000
+_MOST_SAMPLES, _SLIVER = 4000, 0.05
 
 
 def clear_series(
@@ -35,16 +37,32 @@ def unit_areas_m2(series: UnitSeries) -> np.ndarray | None:
     """With NaN for a unit that has no polygon, or None if no unit has one."""
     if not getattr(series.units, "crs", None):
         return None
-    shapes = series.units.geometry.make_valid(method="structure", keep_collapsed=False)
-    usable = (
-        np.isfinite(shapes.bounds).all(axis=1).to_numpy()
-        & shapes.geom_type.str.contains("Polygon", na=False).to_numpy()
-    )
+    shapes, usable = _polygons(series)
     if not usable.any():
         return None
     areas = np.full(len(shapes), np.nan)
     areas[usable] = shape_areas_m2(shapes.to_numpy()[usable], shapes.crs.to_wkt())
     return areas
+
+
+def unit_overlaps(series: UnitSeries) -> np.ndarray:
+    """Whether each unit shares more than a sliver with another, which images tell from their pixels."""
+    found = np.zeros(len(series.units), bool)
+    if getattr(series.units, "crs", None):
+        frame, usable = _polygons(series)
+        shapes = np.where(usable, frame.to_numpy(), None)
+        pairs = shapely.STRtree(shapes).query(shapes, "intersects")
+        pairs = pairs[:, pairs[0] < pairs[1]]
+        shared = shapely.area(shapely.intersection(*shapes[pairs]))
+        found[pairs[:, shared > _SLIVER * shapely.area(shapes[pairs]).min(0)]] = True
+    return found
+
+
+def _polygons(series: UnitSeries) -> tuple[Any, np.ndarray]:
+    """The repaired shapes, and which of them are polygons."""
+    shapes = series.units.geometry.make_valid(method="structure", keep_collapsed=False)
+    is_polygon = shapes.geom_type.str.contains("Polygon", na=False).to_numpy()
+    return shapes, np.isfinite(shapes.bounds).all(axis=1).to_numpy() & is_polygon
 
 
 def _groups(
