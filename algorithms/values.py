@@ -115,7 +115,9 @@ class Values:
                 else Extent(box.xMinimum(), box.xMaximum(), box.yMinimum(), box.yMaximum(), crs)
             )
         if kind is Kind.DATE:
-            return algorithm.parameterAsDateTime(*arguments).toString("yyyy-MM-dd")
+            # Text that QGIS cannot read goes on to be refused, and is never taken for no date.
+            text = self._given[name] if isinstance(self._given[name], str) else None
+            return algorithm.parameterAsDateTime(*arguments).toString("yyyy-MM-dd") or text
         readers = {
             Kind.FILES: algorithm.parameterAsFileList,
             Kind.NUMBER: algorithm.parameterAsDouble,

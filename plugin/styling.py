@@ -7,6 +7,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingLayerPostProcessorInterface,
+    QgsRasterLayer,
 )
 
 # A post-processor that Python no longer refers to is silently skipped.
@@ -17,15 +18,21 @@ class StoredStyle(QgsProcessingLayerPostProcessorInterface):
     def postProcessLayer(
         self, layer: QgsMapLayer, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> None:
+        # A layer of a file that was replaced goes on showing the old one, and Processing may hand us that very layer.
+        for own in context.project().mapLayers().values() if context.project() else ():
+            if _file(own) == _file(layer) and not own.isEditable():
+                _open_again(own)
         layer.loadDefaultStyle()
-        # Another layer of a file that was replaced would go on drawing what it remembers.
-        for other in context.project().mapLayers().values() if context.project() else ():
-            if other is not layer and _file(other) == _file(layer) and not other.isEditable():
-                other.reload()
-                other.triggerRepaint()
         layer.triggerRepaint()
         if self in _waiting:
             _waiting.remove(self)
+
+
+def _open_again(layer: QgsMapLayer) -> None:
+    layer.reload()
+    if isinstance(layer, QgsRasterLayer) and layer.extent() != layer.dataProvider().extent():
+        layer.setExtent(layer.dataProvider().extent())
+    layer.triggerRepaint()
 
 
 def _file(layer: QgsMapLayer) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import string
 import threading
 from collections import defaultdict
 from collections.abc import Iterable
@@ -49,6 +50,10 @@ class Staging:
             if target.suffix.lower() not in allowed:
                 raise OutputError(f"{name.upper()}: {target.name} must end in {' or '.join(allowed)}.")
             layer = self.layer_name(name).lower() if is_geopackage(target) else ""
+            if layer.startswith(("gpkg", *string.punctuation.replace("_", ""))):
+                raise OutputError(
+                    f'{name.upper()}: a GeoPackage layer cannot be called "{layer}". Begin with a word.'
+                )
             if (other := taken.setdefault((target, layer), name)) != name:
                 raise OutputError(
                     f"{other.upper()} and {name.upper()} are both {target}. Give each its own name."

@@ -1,11 +1,13 @@
 """The Jinja templates of styles and reports. Every value is escaped, so users' text stays text."""
 
+import re
 from typing import Any
 
 import jinja2
 
 from ...jobs.home import RESOURCES
 
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _ENVIRONMENT = jinja2.Environment(
     loader=jinja2.FileSystemLoader(RESOURCES / "templates"),
     autoescape=True,
@@ -16,4 +18,5 @@ _ENVIRONMENT = jinja2.Environment(
 
 
 def render(template: str, **values: Any) -> str:
-    return _ENVIRONMENT.get_template(template).render(**values)
+    # XML has no way to escape a control character, and one would spoil a whole style or chart.
+    return _CONTROL.sub(" ", _ENVIRONMENT.get_template(template).render(**values))

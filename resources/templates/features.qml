@@ -3,7 +3,8 @@
   <renderer-v2 type="{{ 'categorizedSymbol' if column else 'singleSymbol' }}" attr="{{ column or '' }}">
     <categories>
       {% for entry in legend %}
-      <category value="{{ entry.code }}" label="{{ entry.name }}" symbol="{{ loop.index0 }}" render="true" type="long"/>
+      {# A print layout would evaluate [% ... %] in a label. #}
+      <category value="{{ entry.code }}" label="{{ entry.name | replace('[%', '[ %') }}" symbol="{{ loop.index0 }}" render="true" type="long"/>
       {% endfor %}
     </categories>
     <symbols>

@@ -51,7 +51,11 @@ def run_and_load(algorithm, parameters, load=("OUTPUT",)):
     context.setProject(project)
     before = set(project.mapLayers())
     outputs = {name: QgsProcessingOutputLayerDefinition("TEMPORARY_OUTPUT", project) for name in load}
-    found = QgsApplication.processingRegistry().algorithmById(algorithm)
+    found = (
+        QgsApplication.processingRegistry().algorithmById(algorithm)
+        if isinstance(algorithm, str)
+        else algorithm
+    )
     task, loop, outcome = (
         QgsProcessingAlgRunnerTask(found, {**parameters, **outputs}, context, feedback),
         QEventLoop(),

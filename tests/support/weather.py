@@ -1,6 +1,11 @@
 """Simulated monthly weather. It needs only NumPy, so every suite can use it."""
 
+import json
+import zipfile
+
 import numpy as np
+
+from support import ROOT
 
 YEARS = 16
 MONTHS = [f"{2001 + index // 12}-{index % 12 + 1:02}" for index in range(12 * YEARS)]
@@ -18,3 +23,13 @@ def weather(shape=(6, 8), seed=0):
         "ndvi": 0.5 + 0.2 * season + random.normal(0, 0.03, size),
     }
     return {name: own.astype("float32") for name, own in values.items()}
+
+
+def risk_model(path, name):
+    """A copy of the bundled risk model, with this name for itself, its credit and its first class."""
+    with zipfile.ZipFile(ROOT / "resources/models/risk.fieldlens") as old, zipfile.ZipFile(path, "w") as new:
+        card = json.loads(old.read("card.json"))
+        card["name"] = card["training_data"][0]["credit"] = card["networks"]["pixels"]["classes"][0] = name
+        for member in old.namelist():
+            new.writestr(member, json.dumps(card) if member == "card.json" else old.read(member))
+    return str(path)

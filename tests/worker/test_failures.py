@@ -186,6 +186,11 @@ def test_a_file_that_is_no_geopackage_is_refused_and_kept(job, out):
     assert contents(out) == {"farm.gpkg": b"notes, under the wrong name"}
 
 
+def test_a_layer_name_that_gdal_would_refuse_stops_the_run_at_once(job, out):
+    with pytest.raises(OutputError, match=r'cannot be called "\(draft\)"'):
+        execute(replace(job, input="absent.tif", polygons=out / "(draft).gpkg"))
+
+
 @pytest.mark.parametrize("layer", ["lakes", "photo"])
 def test_a_raster_in_a_geopackage_survives(layer, job, out):
     photo = np.full((120, 160), 7, "uint8")
