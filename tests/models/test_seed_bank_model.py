@@ -11,16 +11,18 @@ import torch
 
 from fieldlens.engine.inference.model_file import read_model
 from fieldlens.engine.tasks.seed_bank.aligner import run_network
-from fieldlens.engine.tasks.seed_bank.committee import read_committee
+from fieldlens.engine.tasks.seed_bank.committee import Committee, read_committee
 from fieldlens.engine.tasks.seed_bank.features import Encoding
+from fieldlens.engine.tasks.seed_bank.measures import unit
 from fieldlens.engine.tasks.seed_bank.metrics import top
+from fieldlens.engine.tasks.seed_bank.scoring import find
 from fieldlens.engine.tasks.seed_bank.study import deal
 from fieldlens.jobs.errors import InputError
 from fieldlens.jobs.seed_bank import SeedBankAlignment, TrainSeedBank
 from fieldlens.models.seed_bank.config import PRESETS, Config
 from fieldlens.models.seed_bank.losses import alignment_loss, augment
 from fieldlens.models.seed_bank.network import Encoder
-from fieldlens.models.seed_bank.simulation import simulate, write_study
+from fieldlens.models.seed_bank.simulation import shuffled, simulate, write_study
 from fieldlens.models.seed_bank.training import TorchNetwork, fit_aligner
 from support import BIN, DATA, needs_data
 from support.rasters import run
@@ -103,6 +105,17 @@ def test_the_network_alone_learns_to_match():
     is_test = deal(300, 5) == 0
     aligner = fit_aligner(study.take(~is_test), Config(classical=False, epochs=25))
     assert top(aligner.answer(study.take(is_test)).similarity, 1).mean() > 10 / 60
+
+
+def test_unrelated_plots_align_at_zero_where_the_network_counts():
+    folds = deal(len(STUDY), 2)
+    members = [fit_aligner(STUDY.take(folds != fold), Config(classical=False, epochs=1)) for fold in (0, 1)]
+    offset = [
+        replace(member, network=lambda layer, own=member.network: [unit(own(layer)[0] + 1)])
+        for member in members
+    ]
+    scores = find(Committee(STUDY, folds, offset, {}), shuffled(STUDY)).scores
+    assert abs(scores["alignment"].mean()) < 0.1
 
 
 def test_a_run_scores_every_plot_and_reports_every_method(fitted):

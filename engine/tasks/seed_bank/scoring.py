@@ -81,9 +81,14 @@ def _as_learned(run: Run, values: pd.Series, learned: pd.Series) -> pd.Series:
 
 
 def _standing(seeds: np.ndarray, own: np.ndarray, others: np.ndarray, is_other: np.ndarray) -> np.ndarray:
-    """The share of the other plots whose vegetation fits each seed bank less than its own. A tie is half."""
-    lead = (seeds * own).sum(1, keepdims=True) - seeds @ others.T
-    return np.average((np.sign(lead.round(6)) + 1) / 2, 1, is_other)
+    """The alignment of each seed bank with its own vegetation, and its percentile among the other plots'.
+
+    The network's vectors share a direction, so the cosine is rescaled to make the average other plot 0.
+    """
+    cosine, rivals = (seeds * own).sum(1), seeds @ others.T
+    usual = np.average(rivals, 1, is_other)
+    beaten = np.average((np.sign((cosine[:, None] - rivals).round(6)) + 1) / 2, 1, is_other)
+    return np.array([((cosine - usual) / np.maximum(1 - usual, 1e-6)).clip(-1, 1), 100 * beaten])
 
 
 def find(committee: Committee, study: Study) -> Findings:
@@ -92,23 +97,22 @@ def find(committee: Committee, study: Study) -> Findings:
     gallery = study.take(study.has_vegetation) if study.has_vegetation.sum() > _MATCHES else committee.study
     # Told its treatment, the model finds a plot's vegetation even where the seed bank has nothing to do with it.
     untold = study.averaged(study.variables)
-    votes, alignment, in_context, percentile = np.zeros((4, count))
+    votes, (alone, in_context) = np.zeros(count), np.zeros((2, 2, count))
     expected, fit = np.zeros(study.seeds.shape), np.zeros((count, len(gallery)), np.float32)
     for member, rows in committee.assignments(study):
         told, (seeds, vegetation) = member.answer(study.take(rows)), member.embed(untold.take(rows))
-        is_other = positions[rows, None] != np.arange(len(committee.study))
-        alignment[rows] += (seeds * vegetation).sum(1)
-        in_context[rows] += (told.seeds * vegetation).sum(1)
-        percentile[rows] += _standing(seeds, vegetation, member.embed(committee.study)[1], is_other)
+        others = member.embed(committee.study)[1], positions[rows, None] != np.arange(len(committee.study))
+        alone[:, rows] += _standing(seeds, vegetation, *others)
+        in_context[:, rows] += _standing(told.seeds, vegetation, *others)
         expected[rows] += told.expected
         fit[rows] += seeds @ member.embed(gallery)[1].T
         votes[rows] += 1
     best = gallery.plots.to_numpy()[np.argsort(-fit, kind="stable")[:, :_MATCHES]]
     paired = np.where(study.is_paired, votes, np.nan)
     columns = {
-        "alignment": (alignment / paired).round(4),
-        "alignment_in_context": (in_context / paired).round(4),
-        "percentile": (100 * percentile / paired).round(1),
+        "alignment": (alone[0] / paired).round(4),
+        "alignment_in_context": (in_context[0] / paired).round(4),
+        "percentile": (alone[1] / paired).round(1),
         "best_matches": np.where(votes > 0, np.array(["; ".join(plots) for plots in best], object), np.nan),
     }
     return Findings(pd.DataFrame(columns, study.plots), shares(expected))
