@@ -108,10 +108,9 @@ class _View:
 
     def finish(self, hide_snow: bool) -> None:
         hidden = None
-        measured = [
-            p for role, p in self.planes.items() if role in self.scene.bands and role not in INDEX_BANDS
-        ]
-        # Zero in every band is fill. Zero in one band is dark water.
+        stored = {role: plane for role, plane in self.planes.items() if role in self.scene.bands}
+        measured = [plane for role, plane in stored.items() if role not in INDEX_BANDS] or [*stored.values()]
+        # Zero in every band is fill, also in an index that comes alone. Zero in one band is dark water.
         if measured and not measured[0].all():
             hidden = np.logical_and.reduce([plane == 0 for plane in measured])
         if self.scene.mask and self.codes is not None:

@@ -204,3 +204,10 @@ def test_tiles_cover_the_grid_once_with_true_halos(sizes, phase, halo):
         cover[window.toslices()] += 1
         assert is_right
     assert (cover == 1).all()
+
+
+def test_zero_in_a_lone_index_is_cloud_and_not_bare_ground(tmp_path):
+    ndvi = np.random.default_rng(0).uniform(0.3, 0.8, (3, 40, 50)).astype("float32")
+    ndvi[1, :10] = 0
+    values = read_series([write_tif(tmp_path / "ndvi.tif", ndvi, list(map(str, DAYS)))])[1]
+    np.testing.assert_array_equal(np.isnan(values[:, 0]), ndvi == 0)
