@@ -132,7 +132,7 @@ def test_a_small_extent_of_a_huge_raster_is_a_small_job(tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="the unit of peak memory varies")
 def test_peak_memory_is_flat_as_the_raster_grows(tmp_path):
     source, peaks_mb = write_tif(tmp_path / "lake.tif", VALUES), []
-    script = "import resource as r, subprocess as s, sys; s.check_output(sys.argv[1:]); print(r.getrusage(-1).ru_maxrss)"
+    script = "import resource, subprocess as s, sys; s.check_output(sys.argv[1:]); print(resource.getrusage(-1)[2])"
     for side in (1500, 4500):
         path = write_endless_vrt(tmp_path / "in.vrt", source, (side, side))
         command = [BIN / "fieldlens", "water-extent", "--input", path, "--output", tmp_path / "w.tif"]
