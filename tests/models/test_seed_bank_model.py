@@ -11,12 +11,12 @@ import torch
 
 from fieldlens.engine.inference.model_file import read_model
 from fieldlens.engine.tasks.seed_bank.aligner import run_network
-from fieldlens.engine.tasks.seed_bank.committee import Committee, read_committee
+from fieldlens.engine.tasks.seed_bank.committee import Committee, describe, read_committee
 from fieldlens.engine.tasks.seed_bank.features import Encoding
 from fieldlens.engine.tasks.seed_bank.measures import unit
 from fieldlens.engine.tasks.seed_bank.metrics import top
 from fieldlens.engine.tasks.seed_bank.scoring import find
-from fieldlens.engine.tasks.seed_bank.study import deal
+from fieldlens.engine.tasks.seed_bank.study import Study, deal
 from fieldlens.jobs.errors import InputError
 from fieldlens.jobs.seed_bank import SeedBankAlignment, TrainSeedBank
 from fieldlens.models.seed_bank.config import PRESETS, Config
@@ -178,8 +178,14 @@ def test_a_saved_model_repeats_the_held_out_scores(fitted, trained, tmp_path):
     assert table["alignment"].to_numpy() == pytest.approx(fitted[0]["alignment"].to_numpy(), abs=1e-3)
 
 
+def test_a_model_file_stores_no_absences():
+    sparse = pd.DataFrame(np.eye(500)).rename(index=str, columns=str)
+    _, members = describe(Committee(Study(sparse, sparse, sparse[[]]), deal(500, 5), [], {}), 0)
+    assert sum(map(len, members.values())) < sparse.size / 4
+
+
 def test_the_exported_network_matches(trained):
-    saved = read_committee(SimpleNamespace(log=print), read_model(trained["OUTPUT"]), "cpu").members[0]
+    saved = read_committee(SimpleNamespace(log=print), read_model(Path(trained["OUTPUT"])), "cpu").members[0]
     fresh = fit_aligner(saved.training, Config(epochs=2))
     for layer in saved.encoding(NEW):
         for exported, own in zip(

@@ -12,13 +12,14 @@ from ...inference.model_file import Model, NetworkCard, damaged
 from ...inference.session import Session
 from ...run import Run
 from .aligner import Aligner, Settings
+from .community import MOST_PLOTS, MOST_SPECIES
 from .features import Communities, Encoding
 from .measures import shares
 from .study import Study
 
 TASK = "seed-bank"
 _STUDY = "study.json"
-_TABLES = ("seeds", "vegetation", "variables", "traits")
+_LAYERS, _TABLES = ("seeds", "vegetation"), ("variables", "traits")
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ def describe(committee: Committee, rare_below: float) -> tuple[dict[str, Network
     """The cards of the networks, and every member of the file but the networks themselves."""
     study = committee.study
     stored = {
+        **{name: _as_records(getattr(study, name)) for name in _LAYERS},
         **{name: _as_json(getattr(study, name)) for name in _TABLES},
         "disturbances": study.disturbances,
         "sites": None if study.sites is None else _as_json(study.sites.to_frame("site")),
@@ -73,6 +75,22 @@ def describe(committee: Committee, rare_below: float) -> tuple[dict[str, Network
         for fold, member in enumerate(committee.members)
     }
     return cards, {_STUDY: json.dumps(stored, sort_keys=True).encode()}
+
+
+def _as_records(layer: pd.DataFrame) -> dict[str, Any]:
+    """Without the zeros, which would pack so tightly that a large model is refused as a zip bomb."""
+    cells = np.nonzero(layer.to_numpy())
+    records = [part.tolist() for part in (*cells, layer.to_numpy()[cells])]
+    return {"plots": list(layer.index), "species": list(layer.columns), "records": records}
+
+
+def _from_records(stored: dict[str, Any]) -> pd.DataFrame:
+    plots, species, (rows, columns, amounts) = stored["plots"], stored["species"], stored["records"]
+    if len(plots) > MOST_PLOTS or len(species) > len(_LAYERS) * MOST_SPECIES:
+        raise ValueError("its study is too large")
+    values = np.zeros((len(plots), len(species)))
+    values[rows, columns] = amounts
+    return pd.DataFrame(values, plots, species)
 
 
 def _as_json(table: pd.DataFrame) -> dict[str, Any]:
@@ -91,7 +109,8 @@ def _from_json(stored: dict[str, Any]) -> pd.DataFrame:
 def read_committee(run: Run, model: Model, device: str) -> Committee:
     try:
         stored = json.loads(model.read(_STUDY))
-        seeds, vegetation, variables, traits = (_from_json(stored[name]) for name in _TABLES)
+        seeds, vegetation = (_from_records(stored[name]) for name in _LAYERS)
+        variables, traits = (_from_json(stored[name]) for name in _TABLES)
         sites = _from_json(stored["sites"])["site"] if stored["sites"] else None
         study = Study(
             seeds, vegetation, variables, tuple(stored["disturbances"]), traits, sites, stored["names"]
