@@ -24,7 +24,7 @@ def installer_variables() -> dict[str, str]:
 
     proxy = _own_proxy()
     if not proxy.hostName() and not any(name.lower() == "https_proxy" for name in os.environ):
-        query = QNetworkProxyQuery(QUrl(index_url({})))
+        query = QNetworkProxyQuery(QUrl(index_url()))
         proxy = next(iter(QNetworkProxyFactory.systemProxyForQuery(query)), proxy)
     return {
         **_certificate_variables(_has_own_certificates() or sys.platform == "darwin"),

@@ -14,6 +14,7 @@ from qgis.PyQt.QtWidgets import (
     QFormLayout,
     QHBoxLayout,
     QLabel,
+    QMessageBox,
     QPlainTextEdit,
     QProgressBar,
     QPushButton,
@@ -29,7 +30,7 @@ from ..jobs.setup import Doctor, Setup
 from ..plugin import workers
 from ..plugin.first_use import Request
 from ..plugin.network import installer_variables, network_variables
-from ..plugin.runtime.plan import DISK_FACTOR, make_plan
+from ..plugin.runtime.plan import make_plan
 from ..plugin.runtime.state import Runtime
 
 _TIERS = {"inference": "Mapping: runs the models", "training": "Training: adds PyTorch, for your own models"}
@@ -45,6 +46,7 @@ _HEADINGS = {
     "damaged": "The runtime is damaged, and needs to be installed again.",
     "from another version of FieldLens": "This version of FieldLens needs a new runtime.",
 }
+_FIRST_TRAINING = "Training needs a second runtime, which is installed once."
 
 
 class SetupDialog(QDialog):
@@ -65,6 +67,7 @@ class SetupDialog(QDialog):
         self.tier, self.build = _choice(_TIERS), _choice(_BUILDS)
         self.wheels, self.environment = QgsFileWidget(), QgsFileWidget()
         self.bar, self.log = QProgressBar(), QPlainTextEdit(readOnly=True)
+        self.log.setPlaceholderText(translate("The log appears here."))
         actions = {
             "Check": self.check,
             "Copy log": lambda: QApplication.clipboard().setText(
@@ -149,18 +152,20 @@ class SetupDialog(QDialog):
             summary = _summary(job)
         except FieldLensError as error:
             summary, can_install = str(error), False
-        self.heading.setText(translate(_HEADINGS[problem]))
+        is_first_training = job.tier == "training" and problem == "not installed"
+        self.heading.setText(translate(_FIRST_TRAINING if is_first_training else _HEADINGS[problem]))
         self.summary.setText(summary)
         self.bar.hide()
         self._enable()
         self.buttons["Install"].setEnabled(can_install)
 
     def _enable(self) -> None:
-        is_idle, problem = not self._thread, Runtime(home(), self.tier.currentData()).problem()
+        runtime = Runtime(home(), self.tier.currentData())
+        is_idle, problem = not self._thread, runtime.problem()
         for widget in (self.tier, self.options, self.buttons["Install"]):
             widget.setEnabled(is_idle)
         self.buttons["Check"].setEnabled(is_idle and not problem)
-        self.buttons["Remove"].setEnabled(is_idle)
+        self.buttons["Remove"].setEnabled(is_idle and runtime.has_files())
         self.buttons["Cancel"].setVisible(not is_idle)
         self.buttons["Close"].setVisible(is_idle)
         self.buttons["Install"].setText(translate("Install" if problem else "Install again"))
@@ -171,6 +176,9 @@ class SetupDialog(QDialog):
         self._success = translate("FieldLens is ready. It has just run a model.")
 
     def remove(self) -> None:
+        question = translate("Remove this runtime? Your models stay, and it can be installed again.")
+        if QMessageBox.question(self, self.windowTitle(), question) != QMessageBox.StandardButton.Yes:
+            return
         self._run_installer(Setup(tier=self.tier.currentData(), remove=True), translate("Removing."))
         self._success = translate("The runtime was removed. Your models are still there.")
 
@@ -265,6 +273,6 @@ def _summary(job: Setup) -> str:
         size = translate(
             "The build for {0} is a download of about {1:,} MB, and takes about {2:.1f} GB on disk."
         )
-        size = size.format(device, plan.megabytes, DISK_FACTOR * plan.megabytes / 1000)
+        size = size.format(device, plan.megabytes, plan.disk_megabytes / 1000)
     place = translate("QGIS is not changed, and no administrator rights are needed. The files go to {0}")
     return f"{size} {place.format(home() / 'runtime')}"

@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 import html
 import http.client
-import os
 import queue
 import re
 import ssl
@@ -16,18 +15,18 @@ from typing import Any, Callable
 from urllib.parse import unquote, urljoin, urlsplit
 
 from ...jobs.errors import Cancelled, SetupError
-from .mirrors import certificate_files, network_variables
+from .mirrors import certificate_files, mirror
 
 _DEFAULT_INDEX = "https://pypi.org/simple"
 _TIMEOUT_S = 120
 
 
-def index_url(variables: Mapping[str, str]) -> str:
-    return {**os.environ, **network_variables(variables)}.get("UV_DEFAULT_INDEX") or _DEFAULT_INDEX
+def index_url() -> str:
+    return mirror() or _DEFAULT_INDEX
 
 
 def fetch_wheel(name: str, variables: Mapping[str, str], is_cancelled: Callable[[], bool]) -> bytes:
-    index = index_url(variables)
+    index = index_url()
     page = f"{index.rstrip('/')}/{name.split('-')[0]}/" + "index.html" * index.startswith("file:")
     listing = fetch(page, variables, is_cancelled).decode(errors="replace")
     link = re.search(rf"""href=["']([^"'#]*{re.escape(name)}[^"'#]*)""", listing)

@@ -14,7 +14,8 @@ from ...jobs.errors import SetupError
 from ...jobs.events import Event, Listener
 from ...jobs.home import home, receipt_path, worker_command
 from ...jobs.setup import TIERS, Setup
-from .plan import DISK_FACTOR, LOCKS, STANDALONE_PYTHON, Plan, lock_digest, make_plan
+from .mirrors import mirror
+from .plan import LOCKS, STANDALONE_PYTHON, Plan, lock_digest, make_plan
 from .pythons import probe, python_in, pythons_near
 from .state import Runtime, package_records
 from .steps import DownloadProgress, Steps, logged
@@ -53,15 +54,10 @@ def set_up(
 def _remove(runtime: Runtime) -> None:
     receipt_path(runtime.home, runtime.tier).unlink(missing_ok=True)
     runtime.sweep()
-    shutil.rmtree(_cache(runtime), ignore_errors=True)
-    if not any(any(runtime.root.glob(f"{tier}-*")) or Runtime(runtime.home, tier).receipt for tier in TIERS):
+    shutil.rmtree(runtime.cache, ignore_errors=True)
+    if not any(Runtime(runtime.home, tier).has_files() for tier in TIERS):
         for tool in [*runtime.root.glob("uv-*"), runtime.root / "python"]:
             shutil.rmtree(tool, ignore_errors=True)
-
-
-def _cache(runtime: Runtime) -> Path:
-    """Kept after a failed download, so that a retry fetches only the rest."""
-    return runtime.root / f"cache-{runtime.tier}"
 
 
 def _adopt(runtime: Runtime, job: Setup, steps: Steps) -> dict[str, Any]:
@@ -82,13 +78,14 @@ def _install(runtime: Runtime, job: Setup, steps: Steps, given: Mapping[str, str
         f"{plan}, from {wheels}." if wheels else f"{plan}: a download of about {plan.megabytes:,} MB.", 0
     )
     runtime.sweep()
-    needed, free = DISK_FACTOR * plan.megabytes, shutil.disk_usage(runtime.root).free // 10**6
-    if free < needed / 2:
+    needed, free = plan.disk_megabytes, shutil.disk_usage(runtime.root).free // 10**6
+    # An earlier attempt may have fetched most of it.
+    if free < needed and not runtime.cache.exists():
         raise SetupError(
             f"There is not enough space in {runtime.root}: {free:,} MB, where about {needed:,} are needed."
         )
     steps.start("Fetching the installer", 0.01)
-    uv = Uv(runtime.root, {"UV_CACHE_DIR": str(_cache(runtime)), **given}, wheels, steps.is_cancelled)
+    uv = Uv(runtime.root, {"UV_CACHE_DIR": str(runtime.cache), **given}, wheels, steps.is_cancelled)
     folder = runtime.root / f"{job.tier}-{uuid.uuid4().hex[:4]}"
     python, packages = create_environment(folder, plan, uv, steps)
     steps.start("Installing packages", 0.1)
@@ -100,7 +97,7 @@ def _install(runtime: Runtime, job: Setup, steps: Steps, given: Mapping[str, str
         steps.emit(Event("info", "Installing PyTorch"))
         _install_torch([*install, "-r", LOCKS / "torch.txt"], plan, uv, steps, progress)
     # The environment's files are links to the cache's, so damage to one would outlive a repair.
-    shutil.rmtree(_cache(runtime), ignore_errors=True)
+    shutil.rmtree(runtime.cache, ignore_errors=True)
     results = _try_model(python, job.tier, steps)
     if plan.build != "cpu" and not results["DEVICE"].startswith("CUDA"):
         steps.emit(Event("warning", f"The GPU build was installed, but it runs on the {results['DEVICE']}."))
@@ -144,12 +141,17 @@ def create_environment(folder: Path, plan: Plan, uv: Uv, steps: Steps) -> tuple[
 
 def _install_torch(command: list[Any], plan: Plan, uv: Uv, steps: Steps, progress: DownloadProgress) -> None:
     """PyTorch's own index has a build for each device. The general one has a single build per system."""
-    if not (uv.has_own_source or plan.system.name == "macos"):
+    if not (uv.sources or mirror() or plan.system.name == "macos"):
         try:
             steps.run([*command, "--torch-backend", _TORCH_BUILDS[plan.build]], uv.variables, progress)
             return
         except SetupError:
-            steps.emit(Event("warning", "PyTorch's own index failed, so the general one is used."))
+            steps.emit(
+                Event(
+                    "warning",
+                    "PyTorch's own index failed. Using the general one: 3 GB on Linux, CPU only on Windows.",
+                )
+            )
     steps.run(command, uv.variables, progress)
 
 

@@ -39,17 +39,20 @@ def pip_setting(name: str) -> str:
     return next(filter(None, [os.environ.get("PIP_" + name.upper().replace("-", "_")), *stored]), "").strip()
 
 
+def mirror() -> str:
+    """The package index that the user has chosen, if any."""
+    return os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL") or pip_setting("index-url")
+
+
 def network_variables(given: Mapping[str, str]) -> dict[str, str]:
     """What uv needs besides the environment. ``given`` is QGIS's choice, which comes first."""
     from_pip = {
-        "UV_DEFAULT_INDEX": pip_setting("index-url"),
+        "UV_DEFAULT_INDEX": mirror(),
         "UV_INSECURE_HOST": " ".join(pip_setting("trusted-host").split()),
         **dict.fromkeys(("http_proxy", "https_proxy"), pip_setting("proxy")),
         "UV_HTTP_TIMEOUT": "120",
         "UV_SYSTEM_CERTS": "1",
     }
-    if os.environ.get("UV_INDEX_URL"):
-        from_pip["UV_DEFAULT_INDEX"] = os.environ["UV_INDEX_URL"]
     unset = {name: value for name, value in from_pip.items() if value and not os.environ.get(name)}
     return {**unset, **given}
 

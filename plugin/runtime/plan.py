@@ -12,12 +12,11 @@ from ...jobs.errors import SetupError
 from ...jobs.gpu import find_gpus, usable_builds
 from ...jobs.home import RESOURCES
 from ...jobs.setup import BUILDS, Setup
+from .mirrors import mirror
 from .systems import SYSTEMS, System, this_system
 
 LOCKS = RESOURCES / "locks"
 STANDALONE_PYTHON = "3.12"
-# Unpacked and compiled, a runtime takes about this many times its download.
-DISK_FACTOR = 4
 _UV_MB = 20
 
 
@@ -34,6 +33,11 @@ class Plan:
     @property
     def lock(self) -> Path:
         return lock_file(self.tier, self.build)
+
+    @property
+    def disk_megabytes(self) -> int:
+        """Unpacking and compiling quadruples Python packages. CUDA's libraries, the rest, grow by half."""
+        return round(4 * min(self.megabytes, 350) + 1.5 * max(self.megabytes - 350, 0))
 
     def __str__(self) -> str:
         device = "the CPU" if self.build == "cpu" else f"an NVIDIA GPU (CUDA {self.build[4:]})"
@@ -62,7 +66,7 @@ def plan_for(system: System, tier: str, build: str) -> Plan:
             f"There is no {build} {tier} runtime for {system.name}: its packages are not made for it."
         )
     size = sizes[STANDALONE_PYTHON]
-    if tier == "training" and system.name in ("windows", "linux"):
+    if tier == "training" and system.name in ("windows", "linux") and not mirror():
         # Only PyPI's PyTorch can be measured when locking. Windows has its CPU build, and Linux its CUDA build.
         like = SYSTEMS["windows" if build == "cpu" else "linux"]
         size = _sizes(like, tier, build)[STANDALONE_PYTHON]

@@ -39,6 +39,11 @@ class Runtime:
         return self.home / "runtime"
 
     @property
+    def cache(self) -> Path:
+        """Kept after a failed download, so that a retry fetches only the rest."""
+        return self.root / f"cache-{self.tier}"
+
+    @property
     def log_file(self) -> Path:
         return self.root / f"{self.tier}.log"
 
@@ -69,6 +74,10 @@ class Runtime:
         ):
             return "from another version of FieldLens"
         return "damaged" if receipt.get("damaged") or not self.python.exists() else None
+
+    def has_files(self) -> bool:
+        """Also true of what an interrupted installation has left."""
+        return bool(self.receipt) or self.cache.exists() or any(self.root.glob(f"{self.tier}-*"))
 
     def require(self) -> None:
         if problem := self.problem():

@@ -54,11 +54,6 @@ class Uv:
                 member = next(n for n in wheel.namelist() if n.endswith(f"/scripts/{self.program.name}"))
                 write_whole(self.program, wheel.read(member), 0o755)
 
-    @property
-    def has_own_source(self) -> bool:
-        """Whether the user has said where packages come from."""
-        return bool(self.sources) or "UV_DEFAULT_INDEX" in {**os.environ, **self.variables}
-
 
 def locked_wheel(system: System) -> tuple[str, str]:
     """The name and the hash of uv's wheel."""

@@ -19,7 +19,6 @@ def profile(desk, monkeypatch):
     folder = desk / "QGIS" / "profiles" / "default"
     monkeypatch.setenv("QGIS_CUSTOM_CONFIG_PATH", str(folder.parents[1]))
     monkeypatch.setenv("FIELDLENS_HOME", str(folder / "fieldlens"))
-    monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
     return folder
 
 
