@@ -59,7 +59,7 @@ class ClassRaster:
                 if len(seen) > MOST_CLASSES:
                     raise InputError(f"{self.title} has over {MOST_CLASSES} values. Choose a class raster.")
                 yield window, codes
-            run.progress((top + window.height) / self.grid.height)
+            run.progress(min(1, (top + _SIDE) / self.grid.height))
         if not seen:
             raise InputError(f"{self.title} has no classified pixels. Choose another map.")
 

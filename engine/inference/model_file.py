@@ -101,7 +101,8 @@ class _Entries(dict[str, Any]):
 def _checked(card_type: type, stored: dict[str, Any]) -> Any:
     """An instance whose fields hold what they are declared to."""
     for own in fields(card_type):
-        value, kind = stored.get(own.name), get_origin(own.type) or own.type
+        value: Any = stored.get(own.name)
+        kind: Any = get_origin(own.type) or own.type
         items = [get_origin(part) or part for part in get_args(own.type)] if kind is list else []
         if own.name in stored and not (
             isinstance(value, kind) and all(isinstance(item, *items) for item in (value if items else ()))

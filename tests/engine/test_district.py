@@ -92,6 +92,14 @@ def test_fields_that_share_an_id_never_share_a_series(tmp_path):
     assert parts["class"][:2].tolist() == ["cropland"] * 2 and "parts of one field" in outcome.warnings
 
 
+def test_zones_that_share_an_id_are_told_so(tmp_path):
+    rain = weather()["precipitation"][:, 0, 0]
+    pd.DataFrame({"id": 1, "date": MONTHS, "precipitation": rain}).to_csv(tmp_path / "t.csv", index=False)
+    zones = write_fields(tmp_path / "f.gpkg", id=[1, 1, 2, 3])
+    outcome = run(RiskZoning(climate=[tmp_path / "t.csv"], zones=zones, zones_output=tmp_path / "risk.gpkg"))
+    assert 'Zones share ids, such as "1"' in outcome.warnings
+
+
 @pytest.mark.parametrize("job_type", [FallowPasture, FallowEvidence])
 def test_overlaps_are_flagged_with_a_table_too(job_type, tmp_path):
     shapes = [box(0, 0, 30, 30), box(30, 0, 60, 30), box(0, 20, 30, 50), box(29.9, 30, 60, 60)]

@@ -32,7 +32,7 @@ def parse_months(text: str) -> list[int]:
     names = {name.lower(): str(number) for number, name in enumerate(calendar.month_abbr) if name}
     numbered = re.sub("[a-z]+", lambda word: names.get(word[0][:3], "?"), text.lower())
     chosen = set()
-    for part in re.split(r"[,; ]+", re.sub(r"\s*[-\u2013]\s*", "-", numbered).strip(",; ")):
+    for part in re.split(r"[,; ]+", re.sub(r" ?[-\u2013] ?", "-", " ".join(numbered.split())).strip(",; ")):
         match = re.fullmatch(r"(0?[1-9]|1[0-2])(?:-(0?[1-9]|1[0-2]))?", part)
         if not match:
             raise InputError(f'MONTHS has "{text}". Write months from 1 to 12, such as 6,7,8 or 11-3.')

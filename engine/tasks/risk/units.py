@@ -87,6 +87,10 @@ class Units:
         bounds = self.frame.geometry.to_crs(4326).bounds.to_numpy()
         return (bounds[:, :2] + bounds[:, 2:]).T / 2
 
+    def joins_by_id(self, rows: "Units") -> bool:
+        # Two layers both have an id or a fid whether or not they number the same things.
+        return not (rows.has_shapes and self.has_shapes) or bool(rows.id_field and self.id_field)
+
     def weights_of(self, rows: "Units") -> Any:
         """A sparse (units, rows) matrix of how much each row of a table counts for each unit."""
         if rows not in self._joins:
@@ -139,8 +143,7 @@ def _join(rows: Units, units: Units) -> Any:
     shape = len(units), len(rows)
     if rows is units:
         return sparse.eye_array(len(units), dtype=np.float32, format="csr")
-    # Two layers both have an id or a fid whether or not they number the same things.
-    if rows.has_shapes and units.has_shapes and not (rows.id_field and units.id_field):
+    if not units.joins_by_id(rows):
         weights, pairs = _overlaps(rows, units)
         if not len(weights):
             raise no_shared_place(rows.layer.title, units.layer.title)

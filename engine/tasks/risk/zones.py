@@ -52,6 +52,12 @@ class ZoneRisk:
             )
         if unseen.any():
             run.warn(f"{unseen.sum():,} of {len(units):,} zones have too little data, and are unobserved.")
+        tables = [variable.column.units for variable in study.chosen if variable and variable.column]
+        if units.ids is not None and not units.ids.is_unique and any(map(units.joins_by_id, tables)):
+            run.warn(
+                f'Zones share ids, such as "{units.ids[units.ids.duplicated()][0]}", and so share their rows of the '
+                "table. If they are different places, set ID_FIELD to a column that is unique."
+            )
         scores = score_of(self._monthly.chances)
         high = classify(self._monthly.chances, study.model.cuts) >= question.high
         self.at_high_risk = high.sum(0) / np.isfinite(scores).sum(0).clip(1)
