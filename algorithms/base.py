@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import html
 import inspect
-import re
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -55,10 +54,6 @@ def translate(text: str) -> str:
     return QCoreApplication.translate("FieldLens", text)
 
 
-def algorithm_name(job_type: type[Job]) -> str:
-    return re.sub("[- ]", "", job_type.command)
-
-
 def show(event: Event, feedback: QgsProcessingFeedback) -> None:
     if event.kind == "progress":
         feedback.setProgress(100 * event.value)
@@ -83,7 +78,7 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         return type(self)()
 
     def name(self) -> str:
-        return algorithm_name(self.job_type)
+        return self.job_type.algorithm_id().removeprefix("fieldlens:")
 
     def displayName(self) -> str:
         return translate(self.job_type.title)

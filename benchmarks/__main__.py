@@ -13,7 +13,8 @@ SUITES = sorted(
 
 if __name__ == "__main__":
     FOLDER.mkdir(parents=True, exist_ok=True)
-    print(f"{cores()} cores\n\n| Case | Seconds | Peak MB | Ratio |\n|---|---:|---:|---|")
+    print(f"{cores()} cores")
     for suite in sys.argv[1:] or SUITES:
+        print(f"\n| {suite} | Seconds | Peak MB | Ratio |\n|---|---:|---:|---|")
         for case in importlib.import_module(f"{__package__}.{suite}").cases():
             print(case, flush=True)

@@ -10,9 +10,10 @@ import rasterio
 from rasterio.transform import from_origin
 
 from ..engine.tasks.risk.features import SOURCES
+from ..scripts.commands import command_line
 from ..scripts.recipes import DATA
 from .scenes import NORTH, WEST
-from .timing import FOLDER, Timing, command_line, timed
+from .timing import FOLDER, Timing, timed
 
 _SIDE, _PIXEL_M, _LABELS = 1000, 100, 600
 
@@ -42,10 +43,8 @@ def five_sources() -> dict[str, object]:
         pd.DataFrame({**places, "date": "2021-12-01", "class": risk}).to_csv(
             folder / "labels.csv", index=False
         )
-        command = command_line(
-            "train --task risk", **layers, labels=folder / "labels.csv", epochs=3, output=model
-        )
-        subprocess.run(list(map(str, command)), check=True, capture_output=True)
+        command = command_line("train risk", **layers, labels=folder / "labels.csv", epochs=3, output=model)
+        subprocess.run(command, check=True, capture_output=True)
     return {**layers, "model": model}
 
 

@@ -6,9 +6,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import geopandas as gpd
 import numpy as np
 import rasterio
+import rasterio.shutil
+import shapely
 from rasterio.transform import from_origin
+from rasterio.vrt import WarpedVRT
 
 from ..engine.imagery.sensors import OPTICAL_BANDS
 from ..scripts.demo import olinda
@@ -30,8 +34,14 @@ def real_pixels() -> np.ndarray:
         return (dataset.read().clip(0) * 1e4).astype("uint16")
 
 
-def scene(name: str, side: int, shift: int = 0, bands: Sequence[int] = range(6), **profile: Any) -> Path:
-    """A DEFLATE GeoTIFF of 10 m pixels, tiled unless ``profile`` says otherwise."""
+def scene(
+    name: str, side: int, shift: int = 0, bands: Sequence[int] = range(6), filled: float = 1, **profile: Any
+) -> Path:
+    """A DEFLATE GeoTIFF of 10 m pixels, tiled unless ``profile`` says otherwise.
+
+    Args:
+        filled: The share of its columns that have data.
+    """
     path = FOLDER / name
     if not path.exists():
         pixels = real_pixels()[list(bands)]
@@ -46,10 +56,36 @@ def scene(name: str, side: int, shift: int = 0, bands: Sequence[int] = range(6),
             dataset.descriptions = tuple(OPTICAL_BANDS[band] for band in bands)
             for _, window in dataset.block_windows(1):
                 rows, columns = (np.arange(*span) + shift for span in window.toranges())
-                dataset.write(
-                    mirrored.take(rows, 1, mode="wrap").take(columns, 2, mode="wrap"), window=window
-                )
+                values = mirrored.take(rows, 1, mode="wrap").take(columns, 2, mode="wrap")
+                dataset.write(values * (columns - shift < filled * side), window=window)
         path.with_suffix(".part").replace(path)
+    return path
+
+
+def as_jp2(path: Path) -> Path:
+    """A lossless copy in 1,024-pixel tiles, as in a Sentinel-2 product."""
+    if not (copy := path.with_suffix(".jp2")).exists():
+        rasterio.shutil.copy(path, copy, driver="JP2OpenJPEG", quality=100, reversible=True, codec="JP2")
+    return copy
+
+
+def in_degrees(path: Path) -> Path:
+    if not (copy := path.with_stem(f"degrees_{path.stem}")).exists():
+        with rasterio.open(path) as dataset, WarpedVRT(dataset, crs="EPSG:4326", nodata=0) as warped:
+            rasterio.shutil.copy(warped, copy, driver="GTiff", compress="deflate", tiled=True)
+    return copy
+
+
+def fields(side: int, count: int) -> Path:
+    """Squares that cover a scene, with a track between them."""
+    path = FOLDER / f"fields_{side}_{count}.gpkg"
+    if not path.exists():
+        across = int(np.ceil(count**0.5))
+        step = side * 10 / across
+        rows, columns = np.divmod(np.arange(count), across)
+        left, top = WEST + columns * step, NORTH - rows * step
+        shapes = shapely.box(left, top - 0.9 * step, left + 0.9 * step, top)
+        gpd.GeoDataFrame({"id": np.arange(count)}, geometry=shapes, crs=32633).to_file(path)
     return path
 
 

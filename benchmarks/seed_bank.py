@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from ..models.seed_bank.simulation import simulate, write_study
-from .timing import FOLDER, Timing, command_line, processing, timed
+from ..scripts.commands import command_line, processing
+from .timing import FOLDER, Timing, timed
 
 _OUTPUTS = {
     "output": FOLDER / "alignment.gpkg",
@@ -24,7 +25,7 @@ def cases() -> Iterator[Timing]:
     yield timed(f"{name}, in Processing", processing("fieldlens:seedbankalignment", **small, **_OUTPUTS), 1)
     yield timed(
         "Train a seed-bank model on 100 plots",
-        command_line("train --task seed-bank", **small, output=model),
+        command_line("train seed-bank", **small, output=model),
         1,
     )
     yield timed(f"{name}, saved model", command_line("seed-bank-alignment", **small, model=model, **_OUTPUTS))

@@ -1,15 +1,16 @@
 """Running a command and measuring it."""
 
 import contextlib
+import os
 import subprocess
 import tempfile
 import time
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import psutil
 
-BUILD = Path(__file__).resolve().parents[1] / "build"
+from ..scripts.commands import BUILD
+
 FOLDER = BUILD / "bench"
 
 
@@ -31,15 +32,15 @@ class Timing:
         return f"| {self.name} | {self.seconds:.2f} | {self.peak_mb or ''} | {self.ratios} |"
 
 
-def timed(name: str, command: list[object], repeats: int = 2) -> Timing:
+def timed(name: str, command: list[str], repeats: int = 2) -> Timing:
     """The fastest of a few runs, start-up included."""
     return min((_once(name, command) for _ in range(repeats)), key=lambda timing: timing.seconds)
 
 
-def _once(name: str, command: list[object]) -> Timing:
+def _once(name: str, command: list[str]) -> Timing:
     with tempfile.TemporaryFile("w+") as log:
         start, peak = time.perf_counter(), 0
-        process = psutil.Popen(list(map(str, command)), stdout=log, stderr=subprocess.STDOUT)
+        process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT)
         while process.poll() is None:
             with contextlib.suppress(psutil.Error):
                 members = [process, *process.children(recursive=True)]
@@ -53,21 +54,16 @@ def _once(name: str, command: list[object]) -> Timing:
     return Timing(name, seconds, round(peak / 2**20))
 
 
-def command_line(command: str, **options: object) -> list[object]:
-    """A ``fieldlens`` command. A list is several values."""
-    flags = [[f"--{name.replace('_', '-')}", *_values(value)] for name, value in options.items()]
-    return [BUILD / "bin/fieldlens", *command.split(), *(part for flag in flags for part in flag)]
+def on_one_core(command: list[str]) -> list[str]:
+    return ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), *command]
 
 
-def processing(algorithm: str, **options: object) -> list[object]:
-    flags = [f"--{name.upper()}={item}" for name, value in options.items() for item in _values(value)]
-    return [BUILD / "bin/qgis_process", "run", algorithm, *flags]
-
-
-def baseline(name: str, *arguments: object) -> list[object]:
+def baseline(name: str, *arguments: object) -> list[str]:
     """A function of ``baselines.py``, in a process of its own."""
-    return [BUILD / "bin/python-training", "-m", "fieldlens.benchmarks.baselines", name, *arguments]
-
-
-def _values(value: object) -> list[object]:
-    return value if isinstance(value, list) else [value]
+    return [
+        f"{BUILD}/bin/python-training",
+        "-m",
+        "fieldlens.benchmarks.baselines",
+        name,
+        *map(str, arguments),
+    ]

@@ -34,6 +34,15 @@ class Job:
         for name, parameter in self.parameters().items():
             object.__setattr__(self, name, parameter.parse(name, getattr(self, name)))
 
+    @classmethod
+    def algorithm_id(cls) -> str:
+        return "fieldlens:" + cls.command.replace("-", "").replace(" ", "")
+
+    @classmethod
+    def words(cls) -> list[str]:
+        """What follows ``fieldlens`` on the command line."""
+        return cls.command.replace(" ", " --task ").split()
+
     def needs_training(self) -> bool:
         """Whether this job runs in the training tier, which has PyTorch."""
         return self.entry_point().startswith("models.")

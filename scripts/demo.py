@@ -1,4 +1,4 @@
-"""Map water on a real Landsat 7 scene through ``qgis_process``: ``make demo``."""
+"""``make demo``: water on a real Landsat 7 scene, then every model on the synthetic landscape."""
 
 import json
 import subprocess
@@ -8,6 +8,8 @@ import numpy as np
 import rasterio
 
 from ..engine.imagery.sensors import OPTICAL_BANDS
+from ..jobs.catalog import JOBS
+from .sample_runs import sample_runs
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
@@ -17,6 +19,10 @@ _LOWEST = np.array([-6.2, -6.4, -5.0, -5.1, -1.0, -0.35])
 _HIGHEST = np.array([191.6, 196.5, 152.9, 157.4, 31.06, 10.8])
 _IRRADIANCE = np.array([1997, 1812, 1533, 1039, 230.8, 84.9])
 _SUN_ELEVATION = np.radians(55)
+_SHOWN = (
+    "sample-landscape", "water-extent", "crop-stage", "fallow-pasture", "risk-zoning", "seed-bank-alignment",
+    "train fallow",
+)  # fmt: skip
 
 
 def olinda(target: Path) -> Path:
@@ -66,7 +72,16 @@ def main() -> None:
     print(f"Water at Olinda: {results['WATER_AREA_HA']:,.0f} ha")
     for file in (*outputs.values(), "demo.qgz", "map.png"):
         print(f"  {DEMO / file}")
-    print(f"Open the project with: {BUILD / 'bin/qgis'} {DEMO / 'demo.qgz'}")
+    (folder := DEMO / "synthetic").mkdir(exist_ok=True)
+    print(f"On a synthetic landscape, in {folder}:", flush=True)
+    for command in _SHOWN:
+        options = {name.upper(): value for name, value in sample_runs(folder)[command].items()}
+        figures = process(JOBS[command].algorithm_id(), **options)
+        shown = [
+            f"{label}: {figures[name]}" for name, label in JOBS[command].results.items() if name in figures
+        ]
+        print(f"  {JOBS[command].title}.", *shown[:1], flush=True)
+    print(f"Open the Olinda project with: {BUILD / 'bin/qgis'} {DEMO / 'demo.qgz'}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Write docs/parameters.md from the jobs: ``build/bin/python-inference -m fieldlens.scripts.reference``."""
 
 import inspect
-import re
 from pathlib import Path
 
 from ..jobs import shared
@@ -31,14 +30,12 @@ def page() -> str:
     groups = [value for value in vars(shared).values() if isinstance(value, type) and issubclass(value, Job)]
     common = {name: parameter for group in groups for name, parameter in group.parameters().items()}
     lines = [_HEAD, "## Shared parameters", "", *_COLUMNS, *(_row(*item) for item in common.items())]
-    for command, job in sorted(JOBS.items(), key=lambda item: item[1].title):
+    for job in sorted(JOBS.values(), key=lambda job: job.title):
         own = {
             name: parameter for name, parameter in job.parameters().items() if common.get(name) != parameter
         }
         inherited = ", ".join(f"`{name.upper()}`" for name in job.parameters() if name not in own)
-        names = (
-            f"`fieldlens:{re.sub('[- ]', '', command)}`, or `fieldlens {command.replace(' ', ' --task ')}`."
-        )
+        names = f"`{job.algorithm_id()}`, or `fieldlens {' '.join(job.words())}`."
         summary = (inspect.getdoc(job) or "").split("\n\n")[0]
         lines += ["", f"## {job.title}", "", f"{names} {summary}", ""]
         lines += [*_COLUMNS, *(_row(*item) for item in own.items())] if own else []

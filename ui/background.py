@@ -15,7 +15,6 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import pyqtSignal
 
-from ..algorithms.base import algorithm_name
 from ..jobs.job import Job
 from ..jobs.parameters import Kind
 
@@ -24,7 +23,7 @@ _running: set[BackgroundRun] = set()
 
 
 def algorithm_for(job_type: type[Job]) -> Any:
-    return QgsApplication.processingRegistry().createAlgorithmById(f"fieldlens:{algorithm_name(job_type)}")
+    return QgsApplication.processingRegistry().createAlgorithmById(job_type.algorithm_id())
 
 
 def layers_to_load(job_type: type[Job]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import argparse
 import importlib
 import inspect
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -108,7 +109,10 @@ def main(arguments: list[str] | None = None) -> int:
         if file := getattr(options, "save_job", None):
             print(json.dumps({"SAVE_JOB": str(file), "OUTSIDE_PATHS": save_job(job, file)}))
         elif python := _other_python(job):
-            return subprocess.call([*worker_command(python), *arguments])
+            command = [*worker_command(python), *arguments]
+            if os.name == "posix":  # So that a signal reaches the job, and no parent waits in memory.
+                os.execv(command[0], command)
+            return subprocess.call(command)
         else:
             print(json.dumps(run_here(job, _show)))
     except FieldLensError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
 import sys
 import uuid
@@ -86,12 +87,12 @@ def _install(runtime: Runtime, job: Setup, steps: Steps, given: Mapping[str, str
         )
     steps.start("Fetching the installer", 0.01)
     uv = Uv(runtime.root, {"UV_CACHE_DIR": str(runtime.cache), **given}, wheels, steps.is_cancelled)
+    uv.variables["UV_COMPILE_BYTECODE"] = os.environ.get("UV_COMPILE_BYTECODE", "1")
     folder = runtime.root / f"{job.tier}-{uuid.uuid4().hex[:4]}"
     python, packages = create_environment(folder, plan, uv, steps)
     steps.start("Installing packages", 0.1)
     progress = DownloadProgress(steps, plan.megabytes, 0.1, 0.85)
     install = [uv.program, "pip", "install", "--python", python, "--only-binary", ":all:", *uv.sources]
-    install.append("--compile-bytecode")
     steps.run([*install, "--require-hashes", "--no-deps", "-r", plan.lock], uv.variables, progress)
     if job.tier == "training":
         steps.emit(Event("info", "Installing PyTorch"))

@@ -11,6 +11,7 @@ from scipy import ndimage
 
 from fieldlens.engine.inference.tiling import Tiling
 from fieldlens.jobs.errors import FieldLensError
+from fieldlens.jobs.gpu import find_gpus
 from fieldlens.jobs.water import WaterExtent
 from support import BANDS, DATA, NORTH, WEST, lake, needs_data
 from support.rasters import as_numbers, read_tif, run, write_tif
@@ -138,7 +139,12 @@ def truncated(path):
         (lambda p: write_tif(p, VALUES), {"extent": "0,1,0,1 [EPSG:4326]"}, "EXTENT lies outside"),
         (lambda p: write_tif(p, as_numbers(VALUES)), {"scale": 1}, "impossible"),
         (lambda p: write_tif(p, VALUES), {"model": "absent"}, "no model"),
-        (lambda p: write_tif(p, VALUES), {"device": "cuda"}, "DEVICE is cuda, but"),
+        pytest.param(
+            lambda p: write_tif(p, VALUES),
+            {"device": "cuda"},
+            "DEVICE is cuda, but",
+            marks=pytest.mark.skipif(bool(find_gpus()), reason="this computer has a GPU"),
+        ),
         (lambda p: write_tif(p, VALUES), {"report": "/dev/null/r.html"}, "cannot write to the folder"),
     ],
 )

@@ -15,7 +15,6 @@ from qgis.core import (
 )
 from qgis.PyQt.QtXml import QDomDocument
 
-from fieldlens.algorithms.base import algorithm_name
 from fieldlens.jobs.catalog import JOBS
 from support.qgis_layers import run_and_load
 
@@ -80,7 +79,7 @@ def sample(plugin, tmp_path_factory):
 
 def test_the_list_is_complete():
     # These need a network, or make no layer.
-    assert set(map(algorithm_name, JOBS.values())) - set(INPUTS) <= {
+    assert {job.algorithm_id().split(":")[1] for job in JOBS.values()} - set(INPUTS) <= {
         "downloadimagery",
         "inspect",
         "doctor",

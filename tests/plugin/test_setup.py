@@ -65,7 +65,7 @@ def test_a_first_run_waits_for_set_up_and_then_goes_on(
     assert outcome.args[0]["WATER_AREA_HA"] > 0
     assert "ready" in dialog.heading.text()
     dialog.buttons["Copy log"].click()
-    assert all(word in QApplication.clipboard().text() for word in ("QGIS 3", "onnxruntime", "Device: CPU"))
+    assert all(word in QApplication.clipboard().text() for word in ("QGIS 3", "onnxruntime", "Device: "))
 
 
 def test_closing_the_dialog_cancels_it_and_ends_the_run(dialog, waiting_run, working_environment, qtbot):

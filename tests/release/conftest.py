@@ -20,6 +20,8 @@ def desk(tmp_path, monkeypatch):
     write_tif(folder / "lake.tif", lake()[0])
     monkeypatch.chdir(folder)
     monkeypatch.setenv("FIELDLENS_HOME", str(folder / "home"))
+    # Compiling takes most of an installation's time, so only the test of kills does it.
+    monkeypatch.setenv("UV_COMPILE_BYTECODE", "0")
     yield folder
     os.chdir(tmp_path)
     shutil.rmtree(folder)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,9 +15,9 @@ from pathlib import Path
 import pytest
 
 from fieldlens.jobs.home import RESOURCES, runtime_python
-from fieldlens.jobs.setup import Doctor, RuntimeNotReady
+from fieldlens.jobs.setup import Doctor, OfflineFolder, RuntimeNotReady, Setup
 from fieldlens.plugin import workers
-from fieldlens.plugin.runtime import installer
+from fieldlens.plugin.runtime import installer, offline
 from fieldlens.plugin.runtime.plan import LOCKS
 from support.cuda_kernels import determinant, without_kernel
 from support.installs import LAKE_HECTARES, MAP_WATER, NO_NETWORK, call, command_line, fieldlens
@@ -26,8 +27,9 @@ def environments(desk):
     return list((desk / "home" / "runtime").glob("inference-*"))
 
 
-def test_offline_set_up_survives_a_kill_at_each_step(desk, unzipped, wheel_folder):
+def test_offline_set_up_survives_a_kill_at_each_step(desk, unzipped, wheel_folder, monkeypatch):
     """A kill takes only the installer, so uv may still be writing while the next attempt starts."""
+    monkeypatch.delenv("UV_COMPILE_BYTECODE")
     setup = [*NO_NETWORK, *command_line(unzipped), "setup", "--wheel-folder", wheel_folder]
     for step in ("Fetching", "Finding", "Installing", "Compiling", "Trying"):
         with subprocess.Popen(setup, stderr=subprocess.PIPE, text=True) as process:
@@ -37,7 +39,8 @@ def test_offline_set_up_survives_a_kill_at_each_step(desk, unzipped, wheel_folde
         assert "fieldlens setup" in call(*command_line(unzipped), *MAP_WATER, succeeds=False).stderr
     call(*setup)
     assert fieldlens(unzipped, *MAP_WATER, within=NO_NETWORK)["WATER_AREA_HA"] == LAKE_HECTARES
-    assert len(environments(desk)) == 1
+    (environment,) = environments(desk)
+    assert any(environment.rglob("scipy/io/__pycache__/*.pyc"))
 
 
 def test_two_set_ups_at_once_then_damage_repair_and_removal(desk, unzipped, wheel_folder):
@@ -57,10 +60,7 @@ def test_two_set_ups_at_once_then_damage_repair_and_removal(desk, unzipped, whee
 
 
 def test_an_altered_wheel_is_refused(desk, unzipped, wheel_folder):
-    (desk / "copy").mkdir()
-    for wheel in wheel_folder.iterdir():
-        content = wheel.read_bytes()
-        (desk / "copy" / wheel.name).write_bytes(content)
+    shutil.copytree(wheel_folder, desk / "copy")
     with zipfile.ZipFile(next((desk / "copy").glob("affine-*")), "a") as wheel:
         wheel.writestr("affine/extra.py", "")
     done = call(*NO_NETWORK, *command_line(unzipped), "setup", "--wheel-folder", "copy", succeeds=False)
@@ -70,9 +70,6 @@ def test_an_altered_wheel_is_refused(desk, unzipped, wheel_folder):
 
 def test_a_python_travels_in_the_offline_folder(desk, monkeypatch):
     """This computer's Python stands in for the standalone one, which is on no package mirror."""
-    from fieldlens.jobs.setup import OfflineFolder, Setup
-    from fieldlens.plugin.runtime import offline
-
     (major, minor, patch), archive = sys.version_info[:3], desk / "20260101" / "cpython+1.tar.gz"
     archive.parent.mkdir()
     with tarfile.open(archive, "w:gz", compresslevel=1) as packed:

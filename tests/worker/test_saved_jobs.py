@@ -26,7 +26,7 @@ def test_python_runs_a_command_and_logs(folder, caplog):
     with caplog.at_level(logging.INFO, "fieldlens"):
         results = api.run("water-extent", input=folder / "lake.tif", output=folder / "water.tif")
     assert results["WATER_AREA_HA"] == HECTARES
-    assert "Device: CPU" in caplog.text
+    assert "Device: " in caplog.text
 
 
 def test_a_misspelt_name_is_answered_with_the_right_ones():

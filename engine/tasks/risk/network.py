@@ -116,22 +116,25 @@ class RiskNetwork:
         logits = np.full((*shape, len(self.model.classes)), np.nan, np.float32)
         state = np.zeros((*shape, self.model.width * as_zones), np.float32)
         effects = np.full((*shape, len(self.sources) * explain), np.nan, np.float32)
-        rows = _GPU_ROWS if self._pixels.on_gpu else _CPU_ROWS
-        size = max(rows, _FEATURE_ROWS) // len(span) + 1
-        for start in range(0, shape[0], size):
-            block = slice(start, start + size)
-            values = features(
-                self.model.inputs, [history and history.of(block) for history in histories], span
-            )
-            seen = np.asarray(values[:, windows[:, -1:], self._seen].any(2))
-            used = np.flatnonzero(seen.any(1))
-            for part in np.array_split(used, len(used) * len(span) // rows + 1):
-                if len(part):
-                    own, states, changes = self._run(values[part], windows, explain)
-                    logits[start + part], effects[start + part] = own, changes
-                    state[start + part] = states[..., : state.shape[2]]
-            logits[block][~seen] = effects[block][~seen] = np.nan
-            progress(start / shape[0])
+
+        def work(rows: int) -> None:
+            size = max(rows, _FEATURE_ROWS) // len(span) + 1
+            for start in range(0, shape[0], size):
+                block = slice(start, start + size)
+                values = features(
+                    self.model.inputs, [history and history.of(block) for history in histories], span
+                )
+                seen = np.asarray(values[:, windows[:, -1:], self._seen].any(2))
+                used = np.flatnonzero(seen.any(1))
+                for part in np.array_split(used, len(used) * len(span) // rows + 1):
+                    if len(part):
+                        own, states, changes = self._run(values[part], windows, explain)
+                        logits[start + part], effects[start + part] = own, changes
+                        state[start + part] = states[..., : state.shape[2]]
+                logits[block][~seen] = effects[block][~seen] = np.nan
+                progress(start / shape[0])
+
+        self._pixels.in_batches(work, _CPU_ROWS, _GPU_ROWS)
         if as_zones:
             self._consult_similar(logits, state)
         return Monthly(_softmax(logits), effects if explain else None)
