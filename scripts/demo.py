@@ -9,10 +9,10 @@ import rasterio
 
 from ..engine.imagery.sensors import OPTICAL_BANDS
 from ..jobs.catalog import JOBS
+from .commands import BUILD
 from .sample_runs import sample_runs
 
-ROOT = Path(__file__).resolve().parents[1]
-BUILD = ROOT / "build"
+ROOT = BUILD.parent
 DEMO = BUILD / "demo"
 # Landsat 7's high-gain radiance range and the sun's irradiance, for bands 1 to 5 and 7.
 _LOWEST = np.array([-6.2, -6.4, -5.0, -5.1, -1.0, -0.35])

@@ -6,6 +6,11 @@ from fieldlens.jobs.catalog import JOBS, job_from_json
 from fieldlens.jobs.errors import InputError
 from fieldlens.jobs.layer import Layer
 from fieldlens.jobs.water import WaterExtent
+from fieldlens.scripts import reference
+
+
+def test_the_parameters_page_is_current():
+    assert reference.PAGE.read_text("utf-8") == reference.page(), "Run scripts/reference.py."
 
 
 def test_a_job_survives_json():
