@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any
 
 from qgis.core import QgsCoordinateTransform, QgsGeometry, QgsPointXY, QgsProject
-from qgis.gui import QgsDockWidget, QgsMapTool, QgsMapToolEmitPoint
+from qgis.gui import QgsDockWidget, QgsMapTool, QgsMapToolEmitPoint, QgsRubberBand
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QComboBox, QHBoxLayout, QLabel, QPushButton, QTextEdit, QVBoxLayout, QWidget
 
@@ -29,6 +29,9 @@ class Inspector(QgsDockWidget):
         self.run: BackgroundRun | None = None
         self.found: dict[str, Any] = {}
         self._labels: dict[str, str] = {}
+        self.outline = QgsRubberBand(iface.mapCanvas())
+        self.outline.setStrokeColor(Qt.GlobalColor.yellow)
+        self.outline.setWidth(3)
         self.curve, self.text = Curve("", "#009e73"), QTextEdit(readOnly=True)
         self.choice, self.save = QComboBox(), QPushButton(translate("Save as label"), enabled=False)
         self.setWidget(QWidget())
@@ -50,6 +53,7 @@ class Inspector(QgsDockWidget):
 
     def closeEvent(self, event: Any) -> None:
         self._iface.mapCanvas().unsetMapTool(self.tool)
+        self.outline.reset()
         super().closeEvent(event)
 
     def inspect(self, point: QgsPointXY) -> None:
@@ -57,6 +61,7 @@ class Inspector(QgsDockWidget):
         if self.run:
             return
         self.found = {}
+        self.outline.reset()
         self.save.setEnabled(False)
         self.curve.plot([])
         self.text.setPlainText(translate("Looking…" if layer else _HINT))
@@ -85,6 +90,7 @@ class Inspector(QgsDockWidget):
 
     def _show(self, found: dict[str, Any], warnings: list[str]) -> None:
         self.found, series = found, found["SERIES"]
+        self.outline.setToGeometry(QgsGeometry.fromWkt(found["GEOMETRY"]), found["CRS"])
         self.curve.setVisible(bool(series and series["dates"]))
         if series and series["dates"]:
             self.curve.title, days = (

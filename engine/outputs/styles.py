@@ -22,6 +22,13 @@ def label_style(names: list[str]) -> str:
     return render("labels.qml", names=names)
 
 
-def feature_style(legend: Legend, column: str | None = None, symbol: str = "fill") -> str:
-    """Colour features by a column of class codes, or all alike. ``symbol`` is ``fill`` or ``marker``."""
-    return render("features.qml", legend=legend, column=column, symbol=symbol)
+def feature_style(
+    legend: Legend, column: str | None = None, symbol: str = "fill", review: bool = False
+) -> str:
+    """Colour features by a column of class codes, or all alike. ``symbol`` is ``fill`` or ``marker``.
+
+    With ``review``, polygons are hatched where the column of that name is true.
+    """
+    return render(
+        "features.qml", legend=legend, column=column, symbol=symbol, hatched=review and symbol == "fill"
+    )

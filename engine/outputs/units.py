@@ -35,10 +35,10 @@ def area_columns(areas_m2: np.ndarray, unit: str | None, prefix: str = "area") -
     return {f"{prefix}_{name}": np.round(areas_m2 / size, 4) for name, size in area_units(unit).items()}
 
 
-def class_fill(legend: Legend, symbol: str = "fill") -> str:
+def class_fill(legend: Legend, symbol: str = "fill", review: bool = False) -> str:
     """The style that goes with ``class_columns``."""
     return feature_style(
-        (*legend, LegendEntry(UNOBSERVED, "Unobserved", UNOBSERVED_COLOUR)), "class_code", symbol
+        (*legend, LegendEntry(UNOBSERVED, "Unobserved", UNOBSERVED_COLOUR)), "class_code", symbol, review
     )
 
 

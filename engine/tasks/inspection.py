@@ -56,9 +56,13 @@ def inspect_place(job: Inspect, run: Run) -> dict[str, Any]:
     try:
         with tempfile.TemporaryDirectory() as folder:
             run.emit(Event("scratch", folder))
+            alone = Layer(str(Path(folder) / "place.gpkg"))
+            place.frame.drop(columns="fid", errors="ignore").to_file(alone.source)
             if place.is_pixel:
                 details = {**_pixel_details(original, place, Path(folder)), **details}
-            series = _risk_series(original, place, Path(folder)) or place_series(original, place.frame, run)
+            series = _risk_series(original, place, Path(folder)) or place_series(
+                original, place.frame, alone, run
+            )
     except FieldLensError as error:
         run.warn(f"The inputs could not be read again: {error}")
     chances = {key[2:].replace("_", " "): details.pop(key) for key in list(details) if key.startswith("p_")}
@@ -131,7 +135,6 @@ def _again(original: Any, place: _Place, folder: Path, **changes: Any) -> dict[s
     }
     cleared |= {name: None for name in ("scheduler", "area", "crop_field") if name in parameters}
     extent = Extent(bounds[0], bounds[2], bounds[1], bounds[3], place.frame.crs.to_wkt())
-    place.frame.drop(columns="fid", errors="ignore").to_file(folder / "place.gpkg")
     return run_job(replace(original, **{**cleared, "extent": extent, **changes}))
 
 

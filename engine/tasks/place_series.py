@@ -6,20 +6,25 @@ from typing import Any
 
 import numpy as np
 
+from ...jobs.layer import Layer
 from ...jobs.parameters import Extent
 from ...jobs.shared import SeriesOptions
 from ..imagery.columns import identifiers
+from ..imagery.field_series import FieldSeries
+from ..imagery.fields import Fields
 from ..imagery.inputs import open_inputs
 from ..imagery.long_table import ID_NAMES
-from ..imagery.place import Place
 from ..imagery.series import Series
 from ..imagery.tables import require_column
 from ..imagery.unit_series import match_ids
 from ..run import Run
 
 
-def place_series(original: Any, place: Any, run: Run) -> dict[str, Any] | None:
-    """Its ``name``, ``dates`` and ``values``, or None for a job that has no series. ``place`` is a row of a layer."""
+def place_series(original: Any, place: Any, layer: Layer, run: Run) -> dict[str, Any] | None:
+    """Its ``name``, ``dates`` and ``values``, or None for a job that has no series.
+
+    ``place`` is a row of a result, and ``layer`` holds that row alone.
+    """
     if not getattr(original, "inputs", None):
         return None
     left, bottom, right, top = place.total_bounds.tolist()
@@ -42,24 +47,17 @@ def place_series(original: Any, place: Any, run: Run) -> dict[str, Any] | None:
         else [next(b for b in ("ndvi", "evi", *source.bands) if b in source.bands)]
     )
     if isinstance(source, Series):
-        inside = Place(source.grid, place.to_crs(source.grid.crs.to_wkt()).make_valid().to_numpy()).inside(
-            source.grid.window
-        )
-        pixels = source.read(source.grid.window, bands)
-        pixels = pixels[
-            ..., inside if inside is not None and inside.any() else np.ones(pixels.shape[2:], bool)
-        ]
-        days, values = source.dates, np.ma.masked_invalid(pixels).mean(-1).filled(np.nan)
+        gathered = FieldSeries(Fields(layer, source.grid), source, bands)
+        gathered.add(source.read(source.grid.window, bands), source.grid.window)
+        source, unit = gathered.result(), 0
     else:
         column = require_column(
             place, [options.id_field] if options.id_field else ID_NAMES, "The result", "ID_FIELD"
         )
         if (unit := match_ids(identifiers(place[column]), source.units.index)[0]) < 0:
             return None
-        days, values = (
-            [date.fromordinal(max(1, day)) for day in source.days[:, unit]],
-            source.select(bands)[..., unit],
-        )
+    days = [date.fromordinal(max(1, day)) for day in source.days[:, unit]]
+    values = source.select(bands)[..., unit]
     curve = (values[:, 0] - values[:, 1]) / values.sum(1).clip(1e-4) if is_water else values[:, 0]
     clear = [
         (str(day), round(float(value), 3))

@@ -144,6 +144,15 @@ def test_the_inspector_explains_pixels_and_fields(
         )
         assert len(dock.curve.points) > 18
         assert detail in dock.text.toPlainText()
+        assert dock.outline.asGeometry().contains(centre(sample, crop))
+
+
+def test_the_inspector_plots_the_dates_that_the_model_saw(sample, inspect):
+    inputs = {"INPUTS": [sample["SERIES"]], "FIELDS": sample["FIELDS"]}
+    (layer,) = run_and_load("fieldlens:fallowpasture", inputs, ("FIELDS_OUTPUT",))[1].values()
+    for field in sorted(layer.getFeatures(), key=lambda field: field["clear_dates"])[:4]:
+        values = inspect(layer, field.geometry().centroid().asPoint()).found["SERIES"]["values"]
+        assert (len(values), max(values)) == (field["clear_dates"], field["peak_ndvi"])
 
 
 def test_the_inspector_names_the_sources_of_risk(sample, inspect):

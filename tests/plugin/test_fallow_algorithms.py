@@ -19,7 +19,7 @@ def test_fallow_and_pasture_then_the_change(tmp_path):
     names = ["None", "Fallow", "Pasture", "Cropland"]
     assert [entry.label for entry in layers["Fallow and pasture"].renderer().classes()] == names
     fields = layers["Fallow and pasture by field"]
-    assert categories(fields) == ("class_code", [*names, "Unobserved"])
+    assert categories(fields) == ("class_code", [*names, "Unobserved", "To review"])
     assert [feature["class"] for feature in fields.getFeatures()] == [
         "fallow",
         "cropland",

@@ -127,10 +127,6 @@ def joined_reasons(doubts: Mapping[str, np.ndarray]) -> np.ndarray:
     ]
 
 
-def unit_style(legend: Legend, areas_m2: np.ndarray | None) -> str:
-    return class_fill(legend, "marker" if areas_m2 is None else "fill")
-
-
 def describe_fields(
     job: FallowPasture, findings: Findings, season: Season, network: FallowNetwork, run: Run
 ) -> UnitResults:
@@ -161,7 +157,8 @@ def describe_fields(
 
         columns |= water_use_columns(job, season, units, findings.areas_m2, findings.fields, run)
     if job.fields_output:
-        write_units(run, "fields_output", units, columns, unit_style(network.legend, findings.areas_m2))
+        style = class_fill(network.legend, "marker" if findings.areas_m2 is None else "fill", review=True)
+        write_units(run, "fields_output", units, columns, style)
     results = UnitResults(findings, columns, unit_names(units, job.id_field))
     _log_totals(job, results, network.legend, run)
     warn_of_overlaps(doubts.get(OVERLAPS, False), run)
