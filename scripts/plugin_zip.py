@@ -25,6 +25,7 @@ _INTENDED = {
     "B403": "only pickle's error class is imported; loading a pickle is B301",
     "B404": "the worker is a subprocess",
     "B603": "it is started without a shell",
+    "B606": "so is the other runtime, from the command line",
 }
 
 

@@ -14,6 +14,7 @@ from rasterio.windows import Window
 
 from ...jobs.errors import OutputError
 from ..imagery.grid import Grid, overlap, within
+from ..inference.tiling import cores
 from ..run import Run
 from .legend import UNOBSERVED, Legend, Ramp
 from .styles import class_style, ramp_style
@@ -84,6 +85,7 @@ def write_raster(run: Run, name: str, grid: Grid, layout: RasterFormat) -> Itera
         "driver": "GTiff", "count": len(layout.bands), "dtype": layout.dtype, "nodata": layout.nodata,
         "crs": grid.crs, "transform": grid.transform, "width": grid.width, "height": grid.height,
         "tiled": True, "blockxsize": BLOCK, "blockysize": BLOCK, "interleave": "band", "bigtiff": "if_safer",
+        "num_threads": cores(),
         "compress": "deflate", "zlevel": 1, "predictor": 2 if layout.dtype == "int16" else 1,
         "photometric": "palette" if layout.legend and len(layout.bands) == 1 else "minisblack",
     }  # fmt: skip
@@ -101,10 +103,7 @@ def write_raster(run: Run, name: str, grid: Grid, layout: RasterFormat) -> Itera
                     FIELDLENS_CLASSES=json.dumps({entry.code: entry.name for entry in layout.legend})
                 )
             if max(grid.width, grid.height) > _SMALLEST_WITH_OVERVIEWS:
-                factors = [
-                    factor for factor in (4, 16, 64, 256, 1024) if max(grid.width, grid.height) > 256 * factor
-                ]
-                dataset.build_overviews(factors, Resampling.nearest)
+                _add_overviews(dataset)
         _require_complete(path)
     except RasterioError as error:
         raise OutputError(
@@ -115,6 +114,13 @@ def write_raster(run: Run, name: str, grid: Grid, layout: RasterFormat) -> Itera
     if layout.legend:
         # The attribute table gives the class names to any GDAL program, with or without the style.
         Path(f"{path}.aux.xml").write_text(render("attributes.xml", legend=layout.legend), encoding="utf-8")
+
+
+def _add_overviews(dataset: rasterio.io.DatasetWriter) -> None:
+    factors = [factor for factor in (4, 16, 64, 256, 1024) if max(dataset.shape) > BLOCK * factor]
+    # GDAL goes through one row of blocks at a time, and would keep them all up to the size of its cache.
+    with rasterio.Env(GDAL_CACHEMAX=3 * BLOCK * dataset.width * np.dtype(dataset.dtypes[0]).itemsize):
+        dataset.build_overviews(factors, Resampling.nearest)
 
 
 def _require_complete(path: Path) -> None:
