@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 _Settings = tuple[list[bytes], Path, str, Feed]
 _OUT_OF_MEMORY = re.compile("failed to allocate memory|out of memory|alloc_failed", re.IGNORECASE)
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+_NOT_STARTED = "CUDA did not start: there is no NVIDIA GPU, or its driver does not fit this runtime"
 
 
 class Session:
@@ -91,14 +92,24 @@ class Session:
             onnxruntime.preload_dlls()
             session = _create(content, _CUDA)
             if _CUDA not in session.get_providers():
-                return "CUDA did not start: there is no NVIDIA GPU, or its driver does not fit this runtime"
+                return _NOT_STARTED
             results = session.run(None, trial)
         except Exception as error:  # noqa: BLE001 - any failure means the CPU
-            return f"the trial run on CUDA failed: {str(error).strip()[:300]}"
+            return _failure(str(error))
         if not all(np.allclose(a, b, rtol=1e-2, atol=1e-2) for a, b in zip(results, expected, strict=True)):
             return "the trial run on CUDA gave other numbers than the CPU"
         self._session, self.on_gpu = session, True
         return ""
+
+
+def _failure(message: str) -> str:
+    """Why CUDA failed, without the C++ signatures that ONNX Runtime puts around the cause."""
+    if _OUT_OF_MEMORY.search(message):
+        return "the GPU is out of memory"
+    if "cudaSetDevice" in message:
+        return _NOT_STARTED
+    cause = re.search(r"CU\w+ failure [^;]+", message)
+    return f"the trial run on CUDA failed: {(cause[0] if cause else message).strip()[-300:]}"
 
 
 def _create(content: bytes, provider: str) -> onnxruntime.InferenceSession:

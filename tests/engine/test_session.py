@@ -58,3 +58,30 @@ def test_half_precision_is_tried_first_and_must_match_the_cpu(monkeypatch, half_
     )
     assert FallowNetwork(model, "cuda", print).session.on_gpu
     assert used[-1] == model.read("fallow-half.onnx" if half_works else "fallow.onnx")
+
+
+@pytest.mark.parametrize(
+    ("cause", "reason"),
+    [
+        ("CUDA failure 35: insufficient driver ; GPU=-1 ; expr=cudaSetDevice(0);", "CUDA did not start"),
+        ("CUDA failure 2: out of memory ; GPU=0 ; expr=cudaSetDevice(0);", "the GPU is out of memory"),
+        (
+            "CUDNN failure 5003: no engine ; GPU=0",
+            "the trial run on CUDA failed: CUDNN failure 5003: no engine)",
+        ),
+    ],
+)
+def test_the_reason_for_the_cpu_is_in_plain_words(monkeypatch, cause, reason):
+    create, log = session_module._create, []
+
+    def failing(graph, provider):
+        if provider == "CUDAExecutionProvider":
+            raise RuntimeError("cuda_call.cc:122 std::conditional_t<THRW, void> " * 9 + cause)
+        return create(graph, provider)
+
+    monkeypatch.setattr(session_module, "_create", failing)
+    monkeypatch.setattr(
+        session_module.onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"]
+    )
+    FallowNetwork(open_model(None, "fallow"), "auto", log.append)
+    assert log[-1].startswith(f"Device: CPU ({reason}")

@@ -24,17 +24,9 @@ def profile(desk, monkeypatch):
 
 def test_first_use_on_the_desktop_without_a_network(suffix, profile, wheel_folder):
     script = ROOT / "tests" / "support" / "desktop_first_use.py"
-    qgis = [
-        "timeout",
-        "900",
-        *NO_NETWORK,
-        BIN / f"qgis{suffix}",
-        "--nologo",
-        "--noversioncheck",
-        "--code",
-        script,
-    ]
-    call(*qgis, PLUGIN_ZIP=str(ZIP), WHEEL_FOLDER=str(wheel_folder))
+    qgis = [BIN / f"qgis{suffix}", "--nologo", "--noversioncheck", "--code", script]
+    within = ["timeout", "900", "xvfb-run", "--auto-servernum", *NO_NETWORK]
+    call(*within, *qgis, PLUGIN_ZIP=str(ZIP), WHEEL_FOLDER=str(wheel_folder))
     seen = json.loads(Path("seen.json").read_text())
     assert "error" not in seen, seen["error"]
     assert " MB" in seen["offer"] and "Cancelled" in seen["cancelled"]

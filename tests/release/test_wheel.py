@@ -32,6 +32,7 @@ def test_the_wheel_maps_water_and_runs_each_model_on_the_oldest_onnx_runtime(des
 def test_a_git_url_maps_water(desk, tmp_path):
     """The clone holds what is committed."""
     subprocess.run(["git", "clone", "--quiet", ROOT, tmp_path / "clone"], check=True)
-    programs = pip_install(f"fieldlens[cpu] @ git+{(tmp_path / 'clone').as_uri()}")
+    # Older versions of pip refuse a URL that has no host.
+    programs = pip_install(f"fieldlens[cpu] @ git+file://localhost{tmp_path / 'clone'}")
     shutil.rmtree(tmp_path / "clone")
     assert json.loads(call(programs / "fieldlens", *MAP_WATER).stdout)["WATER_AREA_HA"] == LAKE_HECTARES

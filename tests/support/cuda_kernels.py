@@ -7,6 +7,7 @@ questions about the card are answered, and its log then names each node that CUD
 import os
 import re
 import subprocess
+from pathlib import Path
 
 from onnx import TensorProto, helper
 
@@ -21,13 +22,17 @@ onnxruntime.InferenceSession(sys.stdin.buffer.read(), options, ["CUDAExecutionPr
 
 
 def without_kernel(python, network, scratch):
-    source, card = "".join(f"int cuda{name}() {{ return 0; }}\n" for name in _CALLS), scratch / "card.so"
+    # Newer wheels also link to the driver's own library, so the stand-in has its name and its functions.
+    provider = next(Path(python).parents[1].rglob("libonnxruntime_providers_cuda.so"))
+    needed = subprocess.check_output(["nm", "--dynamic", "--undefined-only", provider], text=True)
+    calls = [*(f"cuda{name}" for name in _CALLS), *re.findall(r"\bcu[A-Z]\w+", needed)]
+    source, card = "".join(f"int {name}() {{ return 0; }}\n" for name in calls), scratch / "libcuda.so.1"
     subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", card], input=source, text=True, check=True)
     variables = {**os.environ, "LD_PRELOAD": card.name, "LD_LIBRARY_PATH": str(scratch)}
     log = subprocess.run(
         [python, "-Ic", _ASSIGN], input=network, env=variables, capture_output=True
     ).stderr.decode()
-    assert "placed on [" in log, log[-2000:]
+    assert "placed on [" in log and "Failed to create" not in log, log[-2000:]
     return set(re.findall(r"CUDA kernel not found in registries for Op type: (\w+)", log))
 
 
