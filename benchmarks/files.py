@@ -1,6 +1,7 @@
 """Other kinds of file, each against reading it once."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from ..engine.imagery.sensors import OPTICAL_BANDS
 from ..scripts.commands import command_line
@@ -11,7 +12,7 @@ _SIDE = 5490
 
 
 def cases() -> Iterator[Timing]:
-    def against_reading(name: str, files: list[object], command: str, **options: object) -> Timing:
+    def against_reading(name: str, files: list[Path], command: str, **options: object) -> Timing:
         floor = timed("reading", baseline("read", *files), 1)
         return timed(name, command_line(command, output=FOLDER / "out.tif", **options), 1).against(floor)
 

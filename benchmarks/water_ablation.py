@@ -90,8 +90,10 @@ def main() -> None:
         networks = {region: Trained(network) for held, network in trained.items() for region in held}
         scored = [source for source in sources if source.region in networks]
         scores = validation.scores(
-            "optical", scored, lambda s, networks=networks: validation.classify(networks[s.region], s)
-        )  # type: ignore[misc]
+            "optical",
+            scored,
+            lambda s, networks=networks: validation.classify(networks[s.region], s),  # type: ignore[misc]
+        )
         print(f"| {name} | {' | '.join(f'{scores[key]:.3f}' for key in shown)} |", flush=True)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 from .errors import InputError
@@ -12,7 +11,6 @@ from .parameters import Kind, parameter
 from .shared import ReportOptions, label_map_parameter
 
 
-@dataclass(frozen=True)
 class MapInput(Job):
     input: Layer = parameter(
         Kind.LAYER, "Map", "A class raster, or a layer of classified fields.", required=True
@@ -22,7 +20,6 @@ class MapInput(Job):
     )
 
 
-@dataclass(frozen=True)
 class SamplePoints(MapInput):
     """Draws points to label: a stratified random sample for Assess accuracy, or the places to label next.
 
@@ -59,7 +56,6 @@ class SamplePoints(MapInput):
     )
 
 
-@dataclass(frozen=True)
 class AssessAccuracy(MapInput, ReportOptions):
     """Compares a map with reference labels, and estimates each class's true area with a 95% interval.
 

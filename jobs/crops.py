@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from .layer import Layer
@@ -24,7 +23,6 @@ def _fields_output(label: str) -> Any:
     return parameter(Kind.VECTOR_OUTPUT, label, text, by_default=True)
 
 
-@dataclass(frozen=True)
 class CropMapping(SeriesOptions, InferenceOptions, ReportOptions):
     """What the three mapping jobs have. Each gives these parameters its own wording."""
 
@@ -33,7 +31,6 @@ class CropMapping(SeriesOptions, InferenceOptions, ReportOptions):
     fields_output: str | None = _fields_output("Fields")
 
 
-@dataclass(frozen=True)
 class StageInputs(SeriesOptions):
     crop_type: str = parameter(
         Kind.CHOICE,
@@ -44,7 +41,6 @@ class StageInputs(SeriesOptions):
     )
 
 
-@dataclass(frozen=True)
 class CropStage(StageInputs, CropMapping):
     """Maps the growth stage on one day, from the images up to that day: early, development, full canopy or senescent.
 
@@ -78,7 +74,6 @@ class CropStage(StageInputs, CropMapping):
     )
 
 
-@dataclass(frozen=True)
 class NdviForecast(CropMapping):
     """Forecasts NDVI on a later day, with an interval that should hold 90% of the outcomes.
 
@@ -103,7 +98,6 @@ class NdviForecast(CropMapping):
     fields_output: str | None = _fields_output("NDVI forecast by field")
 
 
-@dataclass(frozen=True)
 class LandCoverInputs(SeriesOptions):
     auxiliary: tuple[Layer, ...] = parameter(
         Kind.LAYERS,
@@ -116,7 +110,6 @@ class LandCoverInputs(SeriesOptions):
     )
 
 
-@dataclass(frozen=True)
 class LandCover(LandCoverInputs, CropMapping):
     """Maps your own classes, such as crop or wetland types, from a season of images.
 
@@ -137,7 +130,6 @@ class LandCover(LandCoverInputs, CropMapping):
     confidence: str | None = confidence_parameter()
 
 
-@dataclass(frozen=True)
 class TrainCropStage(StageInputs, TrainingOptions):
     """Fine-tunes the crop stage model on dated observations: stage names or BBCH codes.
 
@@ -159,7 +151,6 @@ class TrainCropStage(StageInputs, TrainingOptions):
     base_model: str | None = base_model_parameter("crop-stage")
 
 
-@dataclass(frozen=True)
 class TrainNdviForecast(SeriesOptions, TrainingOptions):
     """Fine-tunes the NDVI forecast on your own series. It needs no labels.
 
@@ -177,7 +168,6 @@ class TrainNdviForecast(SeriesOptions, TrainingOptions):
     base_model: str | None = base_model_parameter("ndvi-forecast")
 
 
-@dataclass(frozen=True)
 class TrainLandCover(LandCoverInputs, TrainingOptions):
     """Trains a model of your own classes, such as crop or wetland types, on a season of images.
 

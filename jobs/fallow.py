@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from .layer import Layer
@@ -28,7 +27,6 @@ def _threshold_parameter(text: str) -> Any:
     return parameter(Kind.NUMBER, "NDVI threshold", text, 0.4, minimum=0, maximum=1, advanced=True)
 
 
-@dataclass(frozen=True)
 class DatedFields(SeriesOptions):
     hemisphere: str | None = parameter(
         Kind.CHOICE,
@@ -39,7 +37,6 @@ class DatedFields(SeriesOptions):
     )
 
 
-@dataclass(frozen=True)
 class FallowInputs(DatedFields):
     season_start: datetime.date | None = parameter(
         Kind.DATE, "Season start", "Empty means twelve months before the end. A season may cross New Year."
@@ -79,7 +76,6 @@ class FallowInputs(DatedFields):
     )
 
 
-@dataclass(frozen=True)
 class FallowPasture(FallowInputs, InferenceOptions, ReportOptions):
     """Maps fallow, pasture and cropland from a season of images, and measures them by field.
 
@@ -146,7 +142,6 @@ class FallowPasture(FallowInputs, InferenceOptions, ReportOptions):
     confidence: str | None = confidence_parameter()
 
 
-@dataclass(frozen=True)
 class TrainFallow(FallowInputs, TrainingOptions):
     """Fine-tunes a fallow model on your own labels: fallow, pasture, cropland, none, and any classes of your own.
 
@@ -188,7 +183,6 @@ class TrainFallow(FallowInputs, TrainingOptions):
     )
 
 
-@dataclass(frozen=True)
 class FallowEvidence(DatedFields, InferenceOptions, ReportOptions):
     """Shows, for each field and month of a fallowing contract, whether it was idle, green or unobserved.
 
@@ -244,7 +238,6 @@ class FallowEvidence(DatedFields, InferenceOptions, ReportOptions):
     )
 
 
-@dataclass(frozen=True)
 class LandUseChange(PlaceOptions, TableOptions, ReportOptions):
     """Compares two results of Fallow and pasture: what became fallow, what came back, and how much.
 

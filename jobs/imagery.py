@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-from dataclasses import dataclass
 from typing import ClassVar
 
 from .errors import InputError
@@ -14,7 +13,6 @@ from .shared import ImageryOptions
 _SERIES_HELP = "One GeoTIFF with a band per date and colour, cloud as nodata."
 
 
-@dataclass(frozen=True)
 class SeriesOutput(ImageryOptions):
     results: ClassVar[dict[str, str]] = {"DATE_COUNT": "Number of dates"}
 
@@ -40,7 +38,6 @@ class SeriesOutput(ImageryOptions):
             raise InputError("FILL_GAPS fills monthly composites. Set INTERVAL to month as well.")
 
 
-@dataclass(frozen=True)
 class PrepareImagery(SeriesOutput):
     """Turns downloaded products into one masked, dated reflectance series that every other algorithm accepts.
 
@@ -64,7 +61,6 @@ class PrepareImagery(SeriesOutput):
             raise InputError("Choose files in INPUTS, or a FOLDER of products.")
 
 
-@dataclass(frozen=True)
 class DownloadImagery(SeriesOutput):
     """Downloads a masked, dated series of an area from a STAC catalogue.
 

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from .job import Job
 from .parameters import Kind, parameter
 
 
-@dataclass(frozen=True)
 class Inspect(Job):
     """Explains one pixel or field of a FieldLens result: its series, its class probabilities and what decided it.
 

@@ -14,9 +14,8 @@ from .parameters import Kind, Parameter
 FORMAT_VERSION = 1
 
 
-@dataclass(frozen=True)
 class Job:
-    """Everything that one run needs, checked on creation.
+    """Everything that one run needs, checked on creation. Each subclass is a frozen dataclass.
 
     Attributes:
         command: The name on the command line. Without hyphens and spaces it is the Processing id.
@@ -29,6 +28,27 @@ class Job:
     title: ClassVar[str]
     runner: ClassVar[str]
     results: ClassVar[dict[str, str]] = {}
+    __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
+
+    def __init_subclass__(cls) -> None:
+        # Generating the methods below for each of forty classes would add half to the plugin's start.
+        dataclass(init=False, repr=False, eq=False)(cls)
+
+    def __init__(self, **values: Any) -> None:
+        defaults = {field.name: field.default for field in dataclasses.fields(self)}
+        if unknown := values.keys() - defaults:
+            raise TypeError(f"there is no parameter {min(unknown)}")
+        vars(self).update(defaults, **values)
+        self.__post_init__()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise dataclasses.FrozenInstanceError(name)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({vars(self)})"
 
     def __post_init__(self) -> None:
         for name, parameter in self.parameters().items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import json
 import re
@@ -42,7 +43,12 @@ def find_model(name: str) -> Path:
 
 def model_names(task: str) -> list[str]:
     """The names of the models for one task, the bundled one first."""
-    return [path.stem for path in model_paths() if _is_for(path, task)]
+    wanted = f'"task": {json.dumps(task)}'.encode()
+    return [
+        path.stem
+        for path in model_paths()
+        if path.is_file() and wanted in _card_start(path, path.stat().st_mtime_ns)
+    ]
 
 
 def free_name(wanted: str) -> str:
@@ -101,8 +107,9 @@ def damaged(path: Path, cause: object) -> ModelError:
     )
 
 
-def _is_for(path: Path, task: str) -> bool:
-    # The task opens the card. Reading no further keeps QGIS's start quick.
+@functools.cache
+def _card_start(path: Path, modified: int) -> bytes:
+    """It names the task. Many algorithms ask while QGIS starts, so each file is read only once."""
     with contextlib.suppress(Exception), open_zip(path) as archive:
-        return f'"task": {json.dumps(task)}'.encode() in open_member(archive, CARD).read(_CARD_PEEK_BYTES)
-    return False
+        return open_member(archive, CARD).read(_CARD_PEEK_BYTES)
+    return b""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from .layer import Layer
@@ -31,7 +30,6 @@ def _advanced(kind: Kind, label: str, text: str, default: Any = None, **details:
     return parameter(kind, label, text, default, advanced=True, **details)
 
 
-@dataclass(frozen=True)
 class RiskInputs(PlaceOptions, TableOptions):
     climate: tuple[Layer, ...] = _source("Climate", "Such as precipitation and temperature.")
     soil: tuple[Layer, ...] = _source("Soil and terrain", "Such as soil moisture, texture and slope.")
@@ -58,7 +56,6 @@ class RiskInputs(PlaceOptions, TableOptions):
     date_order: str | None = parameter(**vars(ImageryOptions.parameters()["date_order"]))
 
 
-@dataclass(frozen=True)
 class RiskZoning(RiskInputs, InferenceOptions, ReportOptions):
     """Ranks places by how often their risk is high, and names the source that drives it.
 
@@ -129,7 +126,6 @@ class RiskZoning(RiskInputs, InferenceOptions, ReportOptions):
     )
 
 
-@dataclass(frozen=True)
 class TrainRisk(RiskInputs, TrainingOptions):
     """Trains a risk model for any hazard, from ordered classes, event points or a number such as yield loss.
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 from .job import Job
@@ -13,7 +12,6 @@ def _output(kind: Kind, label: str, text: str) -> Any:
     return parameter(kind, f"Synthetic {label}", text, by_default=True)
 
 
-@dataclass(frozen=True)
 class SampleLandscape(Job):
     """Generates a small synthetic landscape on which every algorithm can be tried offline.
 

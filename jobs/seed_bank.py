@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from .job import Job
@@ -29,7 +28,6 @@ def _scale(layer: str) -> Any:
     )
 
 
-@dataclass(frozen=True)
 class SeedBankInputs(DeviceOptions):
     seed_bank: Layer = _seed_bank()
     vegetation: Layer | None = parameter(
@@ -114,7 +112,6 @@ class SeedBankInputs(DeviceOptions):
     )
 
 
-@dataclass(frozen=True)
 class SeedBankAlignment(SeedBankInputs):
     """Compares the soil seed bank of each plot with its vegetation, and predicts the vegetation from the seeds.
 
@@ -163,7 +160,6 @@ class SeedBankAlignment(SeedBankInputs):
         return "engine.tasks.seed_bank.alignment:apply_model" if self.model else self.runner
 
 
-@dataclass(frozen=True)
 class TrainSeedBank(SeedBankInputs):
     """Learns from your paired plots how the seed bank relates to the vegetation, and saves that for new plots.
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Callable
 
 from .errors import SetupError
@@ -34,7 +33,6 @@ def _tier() -> Any:
     return parameter(Kind.CHOICE, "Runtime", text, "inference", options=TIERS)
 
 
-@dataclass(frozen=True)
 class Doctor(DeviceOptions):
     """Runs a model, and reports what is installed, the device in use and why.
 
@@ -63,7 +61,6 @@ class InstallerJob(Job):
         return runner(self, listener, is_cancelled, variables)
 
 
-@dataclass(frozen=True)
 class Setup(InstallerJob):
     """Downloads the programs that FieldLens runs on into your QGIS profile. QGIS itself is not changed.
 
@@ -100,7 +97,6 @@ class Setup(InstallerJob):
     )
 
 
-@dataclass(frozen=True)
 class OfflineFolder(InstallerJob):
     """Fills a folder from which a computer without internet can set FieldLens up.
 

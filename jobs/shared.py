@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from .job import Job
@@ -37,7 +36,6 @@ def confidence_parameter() -> Any:
     )
 
 
-@dataclass(frozen=True)
 class PlaceOptions(Job):
     """Where to work."""
 
@@ -45,7 +43,6 @@ class PlaceOptions(Job):
     area: Layer | None = parameter(Kind.POLYGONS, "Limit to polygons", "Work only inside these polygons.")
 
 
-@dataclass(frozen=True)
 class ImageryOptions(PlaceOptions):
     """What settles an image whose bands or numbers cannot be recognised."""
 
@@ -84,7 +81,6 @@ class ImageryOptions(PlaceOptions):
     )
 
 
-@dataclass(frozen=True)
 class TableOptions(Job):
     """Which columns of a table hold the unit and the date."""
 
@@ -94,7 +90,6 @@ class TableOptions(Job):
     date_field: str | None = parameter(Kind.TEXT, "Date column", "Empty means date.", advanced=True)
 
 
-@dataclass(frozen=True)
 class SeriesOptions(ImageryOptions, TableOptions):
     """A series of images or a table of one, and the fields that it is about."""
 
@@ -110,7 +105,6 @@ class SeriesOptions(ImageryOptions, TableOptions):
     )
 
 
-@dataclass(frozen=True)
 class DeviceOptions(Job):
     """Where a network runs."""
 
@@ -124,7 +118,6 @@ class DeviceOptions(Job):
     )
 
 
-@dataclass(frozen=True)
 class InferenceOptions(DeviceOptions):
     """Where the tiles of a map are computed."""
 
@@ -137,7 +130,6 @@ class InferenceOptions(DeviceOptions):
     )
 
 
-@dataclass(frozen=True)
 class ReportOptions(Job):
     """The report, and the unit of its areas."""
 
@@ -156,7 +148,6 @@ class ReportOptions(Job):
     )
 
 
-@dataclass(frozen=True)
 class TrainingOptions(DeviceOptions):
     """What every training job has. A subclass adds the task's inputs and ``base_model``.
 

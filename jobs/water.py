@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from .layer import Layer
@@ -25,7 +24,6 @@ def dem_parameter() -> Any:
     )
 
 
-@dataclass(frozen=True)
 class WaterInputs(ImageryOptions):
     input: Layer = parameter(
         Kind.RASTER,
@@ -43,7 +41,6 @@ class WaterInputs(ImageryOptions):
     )
 
 
-@dataclass(frozen=True)
 class WaterExtent(WaterInputs, InferenceOptions, ReportOptions):
     """Maps open water on one optical or radar image, and measures its area.
 
@@ -77,7 +74,6 @@ class WaterExtent(WaterInputs, InferenceOptions, ReportOptions):
     )
 
 
-@dataclass(frozen=True)
 class TrainWater(WaterInputs, TrainingOptions):
     """Fine-tunes a water model on your own labels: water and land, or 1 and 0.
 

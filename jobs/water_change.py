@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-from dataclasses import dataclass
 from typing import ClassVar
 
 from .layer import Layer
@@ -14,7 +13,6 @@ from .water import dem_parameter
 _IMAGE_HELP = "An optical image or terrain-corrected Sentinel-1. From a series, the {} date is used."
 
 
-@dataclass(frozen=True)
 class FloodExtent(ImageryOptions, InferenceOptions, ReportOptions):
     """Maps what is under water now that was dry before, and the hectares flooded in each zone.
 
@@ -69,7 +67,6 @@ class FloodExtent(ImageryOptions, InferenceOptions, ReportOptions):
     )
 
 
-@dataclass(frozen=True)
 class WaterDynamics(ImageryOptions, InferenceOptions, ReportOptions):
     """Shows where water is permanent, seasonal or ephemeral, and how its area moved over a series of images.
 

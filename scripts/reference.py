@@ -27,7 +27,8 @@ def _row(name: str, parameter: Parameter) -> str:
 
 
 def page() -> str:
-    groups = [value for value in vars(shared).values() if isinstance(value, type) and issubclass(value, Job)]
+    classes = [value for value in vars(shared).values() if isinstance(value, type)]
+    groups = [value for value in classes if issubclass(value, Job) and value is not Job]
     common = {name: parameter for group in groups for name, parameter in group.parameters().items()}
     lines = [_HEAD, "## Shared parameters", "", *_COLUMNS, *(_row(*item) for item in common.items())]
     for job in sorted(JOBS.values(), key=lambda job: job.title):

@@ -50,7 +50,9 @@ class LibraryDialog(QDialog):
         row.insertStretch(3)
         layout.addLayout(halves)
         layout.addLayout(row)
-        self.models.currentItemChanged.connect(lambda item, before: item and self._guarded(self._show_card))
+        self.models.currentItemChanged.connect(
+            lambda item, before: self._guarded(self._show_card) if item else None
+        )
 
     def showEvent(self, event: Any) -> None:
         self.refresh()

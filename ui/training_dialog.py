@@ -87,7 +87,9 @@ class TrainingDialog(QDialog):
         self.form = JobForm(self.job_type, {"LABEL_MAP"}, self._iface)
         self.form.layout().addStretch()
         self.scroll.setWidget(self.form)
-        self.form.changed.connect(lambda name: name in ("LABELS", "LABEL_FIELD") and self._count_labels())
+        self.form.changed.connect(
+            lambda name: self._count_labels() if name in ("LABELS", "LABEL_FIELD") else None
+        )
         self.name.setText(free_name(f"my {self.job_type.command.split()[1]}"))
         for widget in (self.labels, self.buttons["New label layer…"]):
             widget.setVisible("LABELS" in self.form.wrappers)

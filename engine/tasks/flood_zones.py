@@ -40,7 +40,7 @@ class FloodZones:
         """Stage ZONES_OUTPUT, and return the report's section on the worst zones."""
         zones = self._zones
         shares = dict(zip(_PARTS, np.nan_to_num(self._sums.means()) * zones.covered, strict=True))
-        unseen = (1 - sum(shares.values())).clip(0)
+        unseen = np.maximum(1 - sum(shares.values()), 0)
         flooded = np.where(unseen > 0.999, np.nan, shares["flooded"])
         level = np.digitize(flooded, _SHARES)
         columns = area_columns(zones.areas_m2, job.area_unit)

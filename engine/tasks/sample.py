@@ -69,18 +69,19 @@ def _smooth(random: np.random.Generator, side: int, reach: float) -> np.ndarray:
     return noise / noise.std()
 
 
+def _green_cover(use: str, days: np.ndarray) -> np.ndarray:
+    corners = np.array(_USES[use][1])
+    return np.interp(days, corners[:, 0], corners[:, 1])
+
+
 def _farmland(random: np.random.Generator, grid: Grid) -> tuple[gpd.GeoDataFrame, np.ndarray]:
     """The fields, and the green cover of every pixel on every date."""
-    days, records = np.array([day.timetuple().tm_yday for day in _DATES]), []
-    cover = np.interp(days, *zip(*_USES["grass"][1], strict=True))[:, None, None] * (
-        1 + 0.1 * _smooth(random, _SIDE, 3)
-    )
+    days, records = np.array([day.timetuple().tm_yday for day in _DATES]), list[tuple[object, ...]]()
+    cover = _green_cover("grass", days)[:, None, None] * (1 + 0.1 * _smooth(random, _SIDE, 3))
     for top in range(0, _SIDE, _FIELD):
         for left in range(_FIRST_COLUMN, _SIDE, _FIELD):
             use = random.choice(list(_USES), p=[0.35, 0.2, 0.15, 0.3])
-            curve = np.interp(days + random.normal(0, 9), *zip(*_USES[use][1], strict=True)) * random.uniform(
-                0.9, 1.03
-            )
+            curve = _green_cover(use, days + random.normal(0, 9)) * random.uniform(0.9, 1.03)
             cover[:, top + 1 : top + _FIELD, left + 1 : left + _FIELD] = curve[:, None, None]
             xs, ys = grid.coordinates(np.array([top + _FIELD, top + 1]), np.array([left + 1, left + _FIELD]))
             shape = shapely.box(xs[0], ys[0], xs[1], ys[1])

@@ -118,9 +118,8 @@ def map_dynamics(job: WaterDynamics, run: Run) -> dict[str, Any]:
         if inside is not None:
             maps[:, ~inside] = UNOBSERVED - 1
         frequency = _frequency(maps, job.min_views)
-        regime = np.where(
-            np.isnan(frequency), np.uint8(UNOBSERVED), sum(frequency >= f for f in _REGIMES).astype(np.uint8)
-        )
+        regime = (frequency >= _REGIMES[:, None, None]).sum(0, np.uint8)
+        regime[np.isnan(frequency)] = UNOBSERVED
         first, last = (_frequency(maps[period], 1) for period in periods)
         change = np.where(np.isnan(first + last), UNOBSERVED, (first >= 0.5) + 2 * (last >= 0.5)).astype(
             np.uint8
@@ -143,7 +142,8 @@ def map_dynamics(job: WaterDynamics, run: Run) -> dict[str, Any]:
 
     result.write(regimes())
     last = networks.by_date[-1]
-    last.familiarity().check(sample.samples(np.isfinite(sample.values).any(0))[:, networks.own(last)], run)
+    seen = np.asarray(np.isfinite(sample.values).any(0))
+    last.familiarity().check(sample.samples(seen)[:, networks.own(last)], run)
     by_date[:, 2] += by_date[:, 3] + series.place.beyond_m2
     if job.table:
         _write_table(job, run, series.dates, by_date)

@@ -134,5 +134,5 @@ class WaterNetwork:
         numbers[: len(values), 0] = np.rint(
             np.fmin(np.fmax(values * np.float32(1 / STEPS[self.kind]), -3e4), 3e4)
         )
-        feed = {"numbers": numbers, "present": self._present, "seen": seen[None].astype(np.float32)}
+        feed: Feed = {"numbers": numbers, "present": self._present, "seen": seen[None].astype(np.float32)}
         return feed if terrain is None else {**feed, "terrain": np.ascontiguousarray(terrain[:, None])}

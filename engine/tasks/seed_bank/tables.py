@@ -85,7 +85,9 @@ def plot_table(survey: Survey, findings: Findings | None) -> pd.DataFrame:
         }
         if native is not None:
             columns[f"native_share_{layer}"] = _native_share(native, values)
-        columns[f"dominant_{layer}"] = [names.partition("; ")[0] for names in _lists(survey, values)]
+        columns[f"dominant_{layer}"] = np.array(
+            [names.partition("; ")[0] for names in _lists(survey, values)], object
+        )
         parts.append(pd.DataFrame(columns, study.plots)[sampled])
     table = pd.concat(parts, axis=1)
     mapped = "alignment" if findings else "sorensen"

@@ -49,7 +49,7 @@ def main(folder: Path) -> None:
     def mapped(model: Path) -> float:
         with rasterio.open(
             execute(WaterExtent(input=image, model=str(model), output=str(folder / "map.tif")))["OUTPUT"]
-        ) as result:  # type: ignore[arg-type]
+        ) as result:
             return iou(result.read(1)[scored] == 1)
 
     def draw(count: int, seed: int) -> tuple[float, float]:
@@ -68,7 +68,7 @@ def main(folder: Path) -> None:
             "base_model": base,
             "output": folder / "new.fieldlens",
         }
-        execute(TrainWater(**settings, seed=seed))  # type: ignore[arg-type]
+        execute(TrainWater(**settings, seed=seed))
         forest = RandomForestClassifier(100, random_state=seed).fit(features[*picks], labels)
         return mapped(folder / "new.fieldlens"), iou(forest.predict(features[scored]) == 1)
 
