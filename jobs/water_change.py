@@ -47,10 +47,13 @@ class FloodExtent(ImageryOptions, InferenceOptions, ReportOptions):
         advanced=True,
     )
     before_date: datetime.date | None = parameter(
-        Kind.DATE, "Date before", "Picks a date of a series.", advanced=True
+        Kind.DATE,
+        "Date before",
+        "Picks a date of a series. Empty means the last before the flood, or the first if the series holds it.",
+        advanced=True,
     )
     after_date: datetime.date | None = parameter(
-        Kind.DATE, "Date of the flood", "Picks a date of a series.", advanced=True
+        Kind.DATE, "Date of the flood", "Picks a date of a series. Empty means the last.", advanced=True
     )
     before_bands: str | None = parameter(
         Kind.TEXT,

@@ -36,7 +36,7 @@ def assess_accuracy(job: AssessAccuracy, run: Run) -> dict[str, Any]:
         run.warn(
             f"Fewer than {_ENOUGH_SAMPLES} labels lie in {', '.join(few.index)}, so the intervals are unreliable."
         )
-    accuracy = estimate_accuracy(counts.to_numpy(), sizes.where(sampled > 0, 0).to_numpy())
+    accuracy = estimate_accuracy(counts.to_numpy(), sizes.to_numpy())
     headline = (
         f"Overall accuracy is {_interval(accuracy.overall.value * 100, accuracy.overall.margin * 100)}%."
     )

@@ -105,8 +105,16 @@ def _open(job: FloodExtent, run: Run) -> dict[str, WaterImage]:
     after = WaterImage(open_image(job.after, job, run, job.after_date, "AFTER_DATE"), run)
     run.log(f"Before: {job.before.title}.")
     options = replace(job, bands=job.before_bands or job.bands)
-    before = open_image(job.before, options, run, job.before_date, "BEFORE_DATE", min, after.series.place)
-    earlier, later = before.dates[0], after.series.dates[0]
+    later = after.series.dates[0]
+
+    def usual(dates: list[date]) -> date:
+        # In a series that holds the flood, the dates just before it may be flooded already.
+        return (
+            min(dates) if later in dates else max((day for day in dates if day < later), default=min(dates))
+        )
+
+    before = open_image(job.before, options, run, job.before_date, "BEFORE_DATE", usual, after.series.place)
+    earlier = before.dates[0]
     if date.min < later < earlier:
         raise InputError(f"BEFORE ({earlier}) is later than AFTER ({later}). Swap the two images.")
     if before.leading_band == after.series.leading_band:

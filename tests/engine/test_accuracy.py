@@ -99,3 +99,9 @@ def test_fields_are_sampled_and_assessed_by_area(tmp_path):
         assert run(job)["OVERALL_ACCURACY"] == pytest.approx(0.25)
     with pytest.raises(InputError, match=r'"Idle", which is none of.*LABEL_MAP'):
         run(AssessAccuracy(input=fields, reference=tmp_path / "r.csv"))
+
+
+def test_a_class_that_was_never_sampled_has_no_estimates():
+    found = estimate_accuracy(np.array([[9, 1, 0], [2, 8, 0], [0, 0, 0]]), np.array([100, 100, 50]))
+    np.testing.assert_allclose(found.areas.value, [110, 90, np.nan])
+    assert np.isnan([found.areas.margin[2], found.producers.value[2], found.f1[2]]).all()

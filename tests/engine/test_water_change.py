@@ -18,6 +18,14 @@ def shore(folder, day, columns, cloud_rows=0, radar=False):
     return write_tif(folder / f"image_{day}.tif", values, *[("VV", "VH")] * radar)
 
 
+def test_a_flood_is_measured_from_the_last_date_before_it(tmp_path):
+    (series := tmp_path / "series").mkdir()
+    for day, columns in (("2020-03-01", 45), ("2020-12-20", 20), ("2021-06-01", 30)):
+        shore(series, day, columns)
+    job = FloodExtent(before=series, after=shore(tmp_path, "2021-01-05", 50), output=tmp_path / "f.tif")
+    assert run(job)["FLOODED_AREA_HA"] == pytest.approx(12, rel=0.01)
+
+
 @pytest.mark.parametrize("radar", [False, True])
 def test_flood_by_zone(radar, tmp_path):
     boxes = [

@@ -124,8 +124,9 @@ def follow_page(text):
             count += sum(follow(line, language == "sh") for line in block.replace("\\\n", " ").splitlines())
     for span in re.findall(r"`([^`]+)`", BLOCK.sub("", text)):
         # A sentence may name a command without the options that it needs.
-        if mention := re.fullmatch(r"fieldlens ([a-z-]+)", span):
-            assert mention[1] in {"run", "serve", "--help", "--version", *(name.split()[0] for name in JOBS)}
+        if mention := re.fullmatch(r"fieldlens ([a-z-]+( --task [a-z-]+)?)", span):
+            commands = (" ".join(job.words()) for job in JOBS.values())
+            assert mention[1] in {"run", "serve", "train", "--help", "--version", *commands}
         elif not re.search(r"\.\.\.|<\w", span):
             count += follow(" ".join(span.split()), runs=False)
     return count
