@@ -50,7 +50,7 @@ class CropStage(StageInputs, CropMapping):
 
     command = "crop-stage"
     title = "Crop stage"
-    runner = "engine.tasks.crop_stage:map_stage"
+    runner = "engine.tasks.crops.stage:map_stage"
 
     date: datetime.date | None = parameter(
         Kind.DATE, "Date", "The day asked about. Later images are not read. Empty means the last one seen."
@@ -83,7 +83,7 @@ class NdviForecast(CropMapping):
 
     command = "ndvi-forecast"
     title = "NDVI forecast"
-    runner = "engine.tasks.ndvi_forecast:forecast_ndvi"
+    runner = "engine.tasks.crops.ndvi_forecast:forecast_ndvi"
     results: ClassVar[dict[str, str]] = {"MEAN_NDVI": "Mean forecast"}
 
     date: datetime.date | None = parameter(
@@ -118,7 +118,7 @@ class LandCover(LandCoverInputs, CropMapping):
 
     command = "land-cover"
     title = "Land cover"
-    runner = "engine.tasks.land_cover:map_land_cover"
+    runner = "engine.tasks.crops.land_cover:map_land_cover"
 
     model: str | None = parameter(
         Kind.MODEL, "Model", "One that Train a land cover model made. None is bundled.", of="land-cover"

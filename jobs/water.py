@@ -50,7 +50,7 @@ class WaterExtent(WaterInputs, InferenceOptions, ReportOptions):
 
     command = "water-extent"
     title = "Water extent"
-    runner = "engine.tasks.water:map_water"
+    runner = "engine.tasks.water.extent:map_water"
     results: ClassVar[dict[str, str]] = {
         "WATER_AREA_HA": "Water area (ha)",
         "LAND_AREA_HA": "Land area (ha)",

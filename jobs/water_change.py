@@ -22,7 +22,7 @@ class FloodExtent(ImageryOptions, InferenceOptions, ReportOptions):
 
     command = "flood-extent"
     title = "Flood extent"
-    runner = "engine.tasks.flood:map_flood"
+    runner = "engine.tasks.water.flood:map_flood"
     results: ClassVar[dict[str, str]] = {
         "FLOODED_AREA_HA": "Flooded area (ha)",
         "UNOBSERVED_AREA_HA": "Unobserved area (ha)",
@@ -78,7 +78,7 @@ class WaterDynamics(ImageryOptions, InferenceOptions, ReportOptions):
 
     command = "water-dynamics"
     title = "Water dynamics"
-    runner = "engine.tasks.water_dynamics:map_dynamics"
+    runner = "engine.tasks.water.dynamics:map_dynamics"
     results: ClassVar[dict[str, str]] = {
         "PERMANENT_AREA_HA": "Permanent water (ha)",
         "SEASONAL_AREA_HA": "Seasonal water (ha)",

@@ -15,7 +15,7 @@ from ...jobs.setup import Doctor
 from ..imagery.sensors import OPTICAL_BANDS
 from ..inference.model_file import open_model
 from ..run import Run
-from .water_network import WaterNetwork
+from .water.network import WaterNetwork
 
 _PACKAGES = ("numpy", "rasterio", "geopandas", "onnxruntime", "onnxruntime-gpu", "torch", "torch-geometric")
 # Algorithms load these late, so a water model that runs says nothing about them.

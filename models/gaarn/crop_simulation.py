@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from ...engine.tasks.stages import DEVELOPMENT, EARLY, FULL_CANOPY, NO_CYCLE, SENESCENT
+from ...engine.tasks.crops.stages import DEVELOPMENT, EARLY, FULL_CANOPY, NO_CYCLE, SENESCENT
 from .series import STAGE
 from .series_training import Samples
 

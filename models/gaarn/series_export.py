@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from ...engine.inference.model_file import Model, NetworkCard
-from ...engine.tasks.crop_network import NETWORK, extremes
+from ...engine.tasks.crops.network import NETWORK, extremes
 from ..training.calibration import fit_familiarity
 from ..training.export import load_weights, to_onnx, to_safetensors
 from .graph import Edges, Stencil

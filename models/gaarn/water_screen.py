@@ -1,4 +1,4 @@
-"""The two networks of the quick way through an optical image. ``engine/tasks/water_screen.py`` runs them."""
+"""The two networks of the quick way through an optical image. ``engine/tasks/water/screen.py`` runs them."""
 
 from collections.abc import Callable
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ...engine.inference.familiarity import Familiarity
 from ...engine.inference.model_file import NetworkCard
-from ...engine.tasks.water_network import BANDS, CLASSES, STEPS
+from ...engine.tasks.water.network import BANDS, CLASSES, STEPS
 from ...jobs.events import Listener
 from ..training.export import to_onnx, to_safetensors
 from ..training.loop import Schedule, fit

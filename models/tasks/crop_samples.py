@@ -18,8 +18,8 @@ from ...engine.imagery.tables import read_table, require_column
 from ...engine.imagery.unit_series import UnitSeries
 from ...engine.inference.model_file import Card, Model, write_model
 from ...engine.run import Run
-from ...engine.tasks.crop_inputs import RasterPass
-from ...engine.tasks.crop_network import NETWORK
+from ...engine.tasks.crops.inputs import RasterPass
+from ...engine.tasks.crops.network import NETWORK
 from ...jobs.crops import TrainCropStage, TrainLandCover
 from ...jobs.shared import TrainingOptions
 from ..gaarn.series import SeriesConfig, SeriesNetwork

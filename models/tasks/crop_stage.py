@@ -12,8 +12,8 @@ from ...engine.imagery.tables import find_column, read_table, require_column
 from ...engine.imagery.unit_cubes import by_age, only_bands
 from ...engine.inference.model_file import open_model
 from ...engine.run import Run
-from ...engine.tasks.crop_inputs import choose_index
-from ...engine.tasks.stages import (
+from ...engine.tasks.crops.inputs import choose_index
+from ...engine.tasks.crops.stages import (
     CLASSES,
     LEAST_VIEWS,
     NO_CYCLE,

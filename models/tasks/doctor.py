@@ -7,7 +7,7 @@ from ...engine.imagery.sensors import OPTICAL_BANDS
 from ...engine.inference.model_file import open_model
 from ...engine.run import Run
 from ...engine.tasks.doctor import describe, findings
-from ...engine.tasks.water_network import WaterNetwork
+from ...engine.tasks.water.network import WaterNetwork
 from ...jobs.setup import Doctor
 from ..training.loop import choose_device
 

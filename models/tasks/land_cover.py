@@ -19,10 +19,10 @@ from ...engine.imagery.unit_cubes import by_age, only_bands
 from ...engine.imagery.unit_series import UnitSeries
 from ...engine.inference.model_file import Model, open_model
 from ...engine.run import Run
-from ...engine.tasks.crop_inputs import RasterPass
-from ...engine.tasks.crop_network import NETWORK
-from ...engine.tasks.land_cover import Season, months_of, require_bands
-from ...engine.tasks.stages import best_class
+from ...engine.tasks.crops.inputs import RasterPass
+from ...engine.tasks.crops.land_cover import Season, months_of, require_bands
+from ...engine.tasks.crops.network import NETWORK
+from ...engine.tasks.crops.stages import best_class
 from ...jobs.crops import TrainLandCover
 from ...jobs.errors import InputError, ModelError
 from ..gaarn.series import SeriesNetwork, land_cover_config

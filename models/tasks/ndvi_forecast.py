@@ -11,8 +11,8 @@ from ...engine.imagery.unit_cubes import by_age, only_bands
 from ...engine.imagery.unit_series import UnitSeries
 from ...engine.inference.model_file import open_model
 from ...engine.run import Run
-from ...engine.tasks.crop_inputs import RasterPass, choose_index
-from ...engine.tasks.ndvi_forecast import LEAST_VIEWS, LONGEST_HORIZON_DAYS
+from ...engine.tasks.crops.inputs import RasterPass, choose_index
+from ...engine.tasks.crops.ndvi_forecast import LEAST_VIEWS, LONGEST_HORIZON_DAYS
 from ...jobs.crops import TrainNdviForecast
 from ...jobs.errors import InputError
 from ..gaarn.series import FORECAST

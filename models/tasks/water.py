@@ -15,8 +15,8 @@ from ...engine.imagery.terrain import Terrain
 from ...engine.inference.familiarity import Familiarity
 from ...engine.inference.model_file import Card, Model, open_model, write_model
 from ...engine.run import Run
-from ...engine.tasks.water_image import WaterImage
-from ...engine.tasks.water_network import BANDS, decide
+from ...engine.tasks.water.image import WaterImage
+from ...engine.tasks.water.network import BANDS, decide
 from ...jobs.water import TrainWater
 from ..gaarn.config import GaarnConfig
 from ..gaarn.water import FAST, WaterNetwork

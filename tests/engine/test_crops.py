@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fieldlens.engine.inference import tiling
-from fieldlens.engine.tasks.parcel_graph import parcel_edges
-from fieldlens.engine.tasks.stage_dates import days_ahead, stage_starts
+from fieldlens.engine.tasks.crops.parcel_graph import parcel_edges
+from fieldlens.engine.tasks.crops.stage_dates import days_ahead, stage_starts
 from fieldlens.jobs.crops import CropStage, LandCover, NdviForecast
 from fieldlens.jobs.errors import InputError, ModelError
 from support import DATA, NORTH, WEST, needs_data

@@ -6,7 +6,7 @@ import pytest
 from fieldlens.engine.inference import session as session_module
 from fieldlens.engine.inference.model_file import open_model
 from fieldlens.engine.tasks.fallow.network import FallowNetwork
-from fieldlens.engine.tasks.water_network import WaterNetwork
+from fieldlens.engine.tasks.water.network import WaterNetwork
 from fieldlens.jobs.errors import DeviceError
 from support import BANDS, lake
 

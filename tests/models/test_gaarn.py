@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from fieldlens.engine.inference.familiarity import Familiarity
-from fieldlens.engine.tasks.water_network import STEPS
-from fieldlens.engine.tasks.water_screen import listed_logits
+from fieldlens.engine.tasks.water.network import STEPS
+from fieldlens.engine.tasks.water.screen import listed_logits
 from fieldlens.models.gaarn.config import GaarnConfig
 from fieldlens.models.gaarn.graph import NEIGHBOURS, Edges, Stencil, descents
 from fieldlens.models.gaarn.mppd import Mppd, MppdWeights

@@ -6,7 +6,7 @@ import shapely
 import torch
 
 from fieldlens.engine.inference.model_file import Card, read_model, write_model
-from fieldlens.engine.tasks.crop_network import CropNetwork
+from fieldlens.engine.tasks.crops.network import CropNetwork
 from fieldlens.jobs.crops import (
     CropStage,
     LandCover,

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from ....engine.inference.model_file import Card, write_model
-from ....engine.tasks.crop_run import probability_of
-from ....engine.tasks.stages import CLASSES, decide
+from ....engine.tasks.crops.run import probability_of
+from ....engine.tasks.crops.stages import CLASSES, decide
 from ....jobs.home import RESOURCES
 from ....models.gaarn.series import SeriesNetwork
 from ....models.gaarn.series_export import describe, export_series

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import fclusterdata
 
-from ....engine.tasks.stages import stage_hints, stage_of_bbch
+from ....engine.tasks.crops.stages import stage_hints, stage_of_bbch
 from ....models.gaarn.crop_simulation import past
 from ....models.gaarn.series import STAGE
 from ....models.gaarn.series_training import Samples

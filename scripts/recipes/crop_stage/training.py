@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import torch
 
-from ....engine.tasks.stages import stage_hints
+from ....engine.tasks.crops.stages import stage_hints
 from ....models.gaarn.crop_simulation import (
     Curves,
     evi_to_ndvi,

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ....engine.tasks.parcel_graph import parcel_edges
-from ....engine.tasks.stage_dates import STEP_DAYS, stage_starts
-from ....engine.tasks.stages import CLASSES, FULL_CANOPY, NO_CYCLE, decide
+from ....engine.tasks.crops.parcel_graph import parcel_edges
+from ....engine.tasks.crops.stage_dates import STEP_DAYS, stage_starts
+from ....engine.tasks.crops.stages import CLASSES, FULL_CANOPY, NO_CYCLE, decide
 from ....models.gaarn.series import SeriesNetwork
 from ....models.gaarn.series_training import Samples, answers, summaries
 from ....models.training.splits import macro_f1

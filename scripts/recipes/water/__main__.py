@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from ....engine.inference.model_file import Card, write_model
-from ....engine.tasks.water_network import confidence_of, decide
+from ....engine.tasks.water.network import confidence_of, decide
 from ....jobs.home import RESOURCES
 from ....models.gaarn.water_screen import export_screens
 from ....models.gaarn.water_training import export_water

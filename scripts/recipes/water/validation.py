@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from scipy import ndimage
 
-from ....engine.tasks.water_network import decide
-from ....engine.tasks.water_screen import UNSETTLED, settle
+from ....engine.tasks.water.network import decide
+from ....engine.tasks.water.screen import UNSETTLED, settle
 from ....models.gaarn.water import WaterNetwork
 from ....models.gaarn.water_training import Patches, patch_logits
 from .sources import UNKNOWN, WATER, Source

@@ -3,13 +3,13 @@
 import numpy as np
 from rasterio.windows import Window
 
-from ..imagery.series import Series
-from ..inference.blocks import trim
-from ..inference.model_file import Model
-from ..outputs.legend import UNOBSERVED
-from ..outputs.preview import Preview
-from ..run import Run
-from .water_network import NEEDED, WaterNetwork, confidence_of, image_kind, usable_bands
+from ...imagery.series import Series
+from ...inference.blocks import trim
+from ...inference.model_file import Model
+from ...outputs.legend import UNOBSERVED
+from ...outputs.preview import Preview
+from ...run import Run
+from .network import NEEDED, WaterNetwork, confidence_of, image_kind, usable_bands
 
 LIMITS = {
     "optical": "Water under trees, ice and streams narrower than a pixel are missed. Deep shadow can pass for water.",

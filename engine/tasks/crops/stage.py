@@ -9,26 +9,26 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from rasterio.windows import Window
 
-from ...jobs.crops import CropStage
-from ..imagery.series import Series
-from ..inference.model_file import open_model
-from ..inference.tiling import Arrays
-from ..outputs.class_map import ClassMap, ClassTile
-from ..outputs.legend import UNOBSERVED, LegendEntry
-from ..outputs.preview import UNOBSERVED_COLOUR
-from ..outputs.rasters import RasterFormat, write_raster
-from ..outputs.report import Section, write_report
-from ..outputs.styles import feature_style
-from ..outputs.templates import render
-from ..run import Run
-from .crop_inputs import RasterPass, check_dates, choose_index
-from .crop_network import CropNetwork
-from .crop_run import CropRun, count_section, open_source, probability_of, softmax
+from ....jobs.crops import CropStage
+from ...imagery.series import Series
+from ...inference.model_file import open_model
+from ...inference.tiling import Arrays
+from ...outputs.class_map import ClassMap, ClassTile
+from ...outputs.legend import UNOBSERVED, LegendEntry
+from ...outputs.preview import UNOBSERVED_COLOUR
+from ...outputs.rasters import RasterFormat, write_raster
+from ...outputs.report import Section, write_report
+from ...outputs.styles import feature_style
+from ...outputs.templates import render
+from ...run import Run
+from .inputs import RasterPass, check_dates, choose_index
+from .network import CropNetwork
+from .run import CropRun, count_section, open_source, probability_of, softmax
 from .stage_dates import HISTORY_DAYS, STEP_DAYS, days_ahead, stage_starts
 from .stages import CLASSES, LEAST_VIEWS, LEGEND, NO_CYCLE, NO_CYCLE_ENTRY, STALE_DAYS, decide, stage_hints
 
 if TYPE_CHECKING:
-    from .crop_units import UnitAnswers
+    from .units import UnitAnswers
 
 _LONGEST_GAP_DAYS, _SHORT_SERIES_DAYS = 32, 60
 _FULL_LEGEND = (*LEGEND, NO_CYCLE_ENTRY)
@@ -124,8 +124,8 @@ def _write_fields(units: "UnitAnswers", hints: np.ndarray, job: CropStage, run: 
     """Stage FIELDS_OUTPUT, and return each unit's code."""
     import pandas as pd
 
-    from ..outputs.units import class_columns, probability_columns
-    from .crop_units import date_texts
+    from ...outputs.units import class_columns, probability_columns
+    from .units import date_texts
 
     codes = _codes(units.answer, units.usable)
     columns = class_columns(_FULL_LEGEND, codes, probability_of(units.answer, codes))
@@ -144,7 +144,7 @@ def _write_fields(units: "UnitAnswers", hints: np.ndarray, job: CropStage, run: 
 
 def _starts(units: "UnitAnswers", codes: np.ndarray, hints: np.ndarray) -> np.ndarray:
     """Ask the network about every few days of the past, each time with only what had been seen by then."""
-    from ..imagery.unit_cubes import cubes
+    from ...imagery.unit_cubes import cubes
 
     network, parts, done = units.network, [], 0
     for days, values in cubes(units.series, units.day - network.lookback_days, units.day):
@@ -159,8 +159,8 @@ def _starts(units: "UnitAnswers", codes: np.ndarray, hints: np.ndarray) -> np.nd
 
 def _crops(units: "UnitAnswers", job: CropStage, run: Run) -> np.ndarray:
     """A code per unit for its crop, and -1 where it has none."""
-    from ..imagery.columns import identifiers
-    from ..imagery.tables import find_column, require_column
+    from ...imagery.columns import identifiers
+    from ...imagery.tables import find_column, require_column
 
     frame = units.series.units
     if job.crop_field:

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 from rasterio.windows import Window
 
-from ...jobs.errors import InputError
-from ...jobs.shared import SeriesOptions
-from ..imagery.series import Series
-from ..inference.blocks import trim
-from ..inference.tiling import Arrays, Tiling, map_tiles
-from ..run import Run
+from ....jobs.errors import InputError
+from ....jobs.shared import SeriesOptions
+from ...imagery.series import Series
+from ...inference.blocks import trim
+from ...inference.tiling import Arrays, Tiling, map_tiles
+from ...run import Run
 
 if TYPE_CHECKING:
-    from ..imagery.auxiliary import AuxiliaryRasters
-    from ..imagery.unit_series import UnitSeries
+    from ...imagery.auxiliary import AuxiliaryRasters
+    from ...imagery.unit_series import UnitSeries
 
 Result = TypeVar("Result")
 LEAST_DATES = 3
@@ -78,8 +78,8 @@ class RasterPass:
         self._samples: list[tuple[np.ndarray, np.ndarray]] = []
         self.fields = None
         if job.fields:
-            from ..imagery.field_series import FieldSeries
-            from ..imagery.fields import Fields, FieldSums
+            from ...imagery.field_series import FieldSeries
+            from ...imagery.fields import Fields, FieldSums
 
             self.fields = Fields(job.fields, series.grid)
             self._field_series = FieldSeries(self.fields, series, bands)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..inference.blocks import trim
-from ..outputs.legend import UNOBSERVED
+from ...inference.blocks import trim
+from ...outputs.legend import UNOBSERVED
 
 UNSETTLED = 254
 # A pixel is settled when its likeliest class leads both others by this logit: odds of 4.5 to 1.

@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...jobs.crops import CropMapping
-from ...jobs.errors import InputError
-from ..imagery.inputs import open_inputs
-from ..imagery.series import Series
-from ..outputs.charts import Line, line_chart
-from ..outputs.legend import Legend
-from ..outputs.report import Section, Table
-from ..run import Run
-from .crop_inputs import RasterPass, ordinals
-from .crop_network import CropNetwork, extremes
+from ....jobs.crops import CropMapping
+from ....jobs.errors import InputError
+from ...imagery.inputs import open_inputs
+from ...imagery.series import Series
+from ...outputs.charts import Line, line_chart
+from ...outputs.legend import Legend
+from ...outputs.report import Section, Table
+from ...run import Run
+from .inputs import RasterPass, ordinals
+from .network import CropNetwork, extremes
 
 if TYPE_CHECKING:
-    from ..imagery.auxiliary import AuxiliaryRasters
-    from ..imagery.unit_series import UnitSeries
-    from .crop_units import UnitAnswers
+    from ...imagery.auxiliary import AuxiliaryRasters
+    from ...imagery.unit_series import UnitSeries
+    from .units import UnitAnswers
 
 _MAPS = ("output", "confidence", "series_output")
 
@@ -78,12 +78,12 @@ class CropRun:
         """The series of each field or id. Call it after the map is written, which reads the fields too."""
         if isinstance(self._source, Series):
             return self.rasters.field_series() if self.rasters and self.rasters.fields else None
-        from ..imagery.unit_cubes import only_bands
+        from ...imagery.unit_cubes import only_bands
 
         return only_bands(self._source, self._bands)
 
     def answer(self, series: "UnitSeries", auxiliary: np.ndarray | None = None) -> "UnitAnswers":
-        from .crop_units import answer_units
+        from .units import answer_units
 
         fields = self.rasters.fields if self.rasters else None
         self.units = answer_units(series, self._network, self.day.toordinal(), auxiliary, fields, self._run)

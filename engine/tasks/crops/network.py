@@ -5,10 +5,10 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ..inference.blocks import Slices, by_block, trim
-from ..inference.familiarity import Familiarity
-from ..inference.model_file import Model, damaged
-from ..inference.session import Feed, Session
+from ...inference.blocks import Slices, by_block, trim
+from ...inference.familiarity import Familiarity
+from ...inference.model_file import Model, damaged
+from ...inference.session import Feed, Session
 
 NETWORK = "series"
 _CPU_BLOCK_PIXELS, _GPU_BLOCK_PIXELS, _PAPER_BLOCK_PIXELS = 80**2, 384**2, (32**2, 128**2)

@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 from rasterio.windows import Window
 
-from ...jobs.crops import NdviForecast
-from ..imagery.series import Series
-from ..inference.model_file import open_model
-from ..inference.tiling import Arrays
-from ..outputs.charts import Line
-from ..outputs.legend import UNOBSERVED, LegendEntry
-from ..outputs.preview import UNOBSERVED_COLOUR, Preview
-from ..outputs.rasters import RasterFormat, write_raster
-from ..outputs.report import Section, Table, write_report
-from ..outputs.styles import feature_style
-from ..run import Run
-from .crop_inputs import RasterPass, check_dates, choose_index, ordinals
-from .crop_network import CropNetwork
-from .crop_run import CropRun, open_source
+from ....jobs.crops import NdviForecast
+from ...imagery.series import Series
+from ...inference.model_file import open_model
+from ...inference.tiling import Arrays
+from ...outputs.charts import Line
+from ...outputs.legend import UNOBSERVED, LegendEntry
+from ...outputs.preview import UNOBSERVED_COLOUR, Preview
+from ...outputs.rasters import RasterFormat, write_raster
+from ...outputs.report import Section, Table, write_report
+from ...outputs.styles import feature_style
+from ...run import Run
+from .inputs import RasterPass, check_dates, choose_index, ordinals
+from .network import CropNetwork
+from .run import CropRun, open_source
 
 LEAST_VIEWS, LONGEST_HORIZON_DAYS = 2, 64
 _RAMP = (

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..imagery.fields import Fields
-from ..imagery.unit_cubes import cubes, some_units
-from ..imagery.unit_series import UnitSeries
-from ..outputs.areas import shape_areas_m2
-from ..outputs.units import area_columns, write_units
-from ..run import Run
-from .crop_network import CropNetwork
+from ...imagery.fields import Fields
+from ...imagery.unit_cubes import cubes, some_units
+from ...imagery.unit_series import UnitSeries
+from ...outputs.areas import shape_areas_m2
+from ...outputs.units import area_columns, write_units
+from ...run import Run
+from .network import CropNetwork
 from .parcel_graph import parcel_edges
 
 _ATTENDED_DATES, _SAMPLED = 3, 2000

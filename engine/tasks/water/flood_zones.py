@@ -3,17 +3,17 @@
 import numpy as np
 from rasterio.windows import Window
 
-from ...jobs.layer import Layer
-from ...jobs.water_change import FloodExtent
-from ..imagery.fields import Fields, FieldSums
-from ..imagery.grid import Grid
-from ..imagery.tables import row_names
-from ..outputs.areas import M2_PER_HECTARE
-from ..outputs.legend import UNOBSERVED, LegendEntry
-from ..outputs.report import Section, Table
-from ..outputs.styles import feature_style
-from ..outputs.units import area_columns, write_units
-from ..run import Run
+from ....jobs.layer import Layer
+from ....jobs.water_change import FloodExtent
+from ...imagery.fields import Fields, FieldSums
+from ...imagery.grid import Grid
+from ...imagery.tables import row_names
+from ...outputs.areas import M2_PER_HECTARE
+from ...outputs.legend import UNOBSERVED, LegendEntry
+from ...outputs.report import Section, Table
+from ...outputs.styles import feature_style
+from ...outputs.units import area_columns, write_units
+from ...run import Run
 
 _PARTS = ("dry", "water_before", "flooded")
 _SHARES, _LISTED = (0.01, 0.1, 0.5), 30

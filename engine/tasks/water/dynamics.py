@@ -10,25 +10,25 @@ from typing import Any
 import numpy as np
 from rasterio.windows import Window
 
-from ...jobs.errors import InputError
-from ...jobs.water_change import WaterDynamics
-from ..imagery.dates import describe_dates
-from ..imagery.inputs import is_table
-from ..imagery.series import Series, open_series
-from ..imagery.terrain import Terrain
-from ..inference.blocks import trim
-from ..inference.model_file import Model, open_model
-from ..inference.tiling import Arrays, Tiling, map_tiles
-from ..outputs.areas import M2_PER_HECTARE, PixelAreas, describe_area
-from ..outputs.charts import Line, line_chart
-from ..outputs.class_map import ClassMap, ClassTile
-from ..outputs.legend import UNOBSERVED, LegendEntry
-from ..outputs.preview import Preview
-from ..outputs.rasters import RasterFormat, write_raster
-from ..outputs.report import Section, Table, write_report
-from ..run import Run
-from .water_image import LIMITS
-from .water_network import BANDS, NEEDED, WaterNetwork, image_kind, usable_bands
+from ....jobs.errors import InputError
+from ....jobs.water_change import WaterDynamics
+from ...imagery.dates import describe_dates
+from ...imagery.inputs import is_table
+from ...imagery.series import Series, open_series
+from ...imagery.terrain import Terrain
+from ...inference.blocks import trim
+from ...inference.model_file import Model, open_model
+from ...inference.tiling import Arrays, Tiling, map_tiles
+from ...outputs.areas import M2_PER_HECTARE, PixelAreas, describe_area
+from ...outputs.charts import Line, line_chart
+from ...outputs.class_map import ClassMap, ClassTile
+from ...outputs.legend import UNOBSERVED, LegendEntry
+from ...outputs.preview import Preview
+from ...outputs.rasters import RasterFormat, write_raster
+from ...outputs.report import Section, Table, write_report
+from ...run import Run
+from .image import LIMITS
+from .network import BANDS, NEEDED, WaterNetwork, image_kind, usable_bands
 
 NEVER, EPHEMERAL, SEASONAL, PERMANENT = LEGEND = (
     LegendEntry(0, "Never water", "#eee8d5"),
@@ -222,8 +222,8 @@ def _written(
 def _write_table(job: WaterDynamics, run: Run, dates: list[date], by_date_m2: np.ndarray) -> None:
     import pandas as pd
 
-    from ..outputs.units import area_columns
-    from ..outputs.vectors import write_vector
+    from ...outputs.units import area_columns
+    from ...outputs.vectors import write_vector
 
     columns: dict[str, Any] = {"date": list(map(str, dates))}
     for name, areas in zip(_COLUMNS, by_date_m2.T, strict=True):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..outputs.legend import LegendEntry
+from ...outputs.legend import LegendEntry
 
 EARLY, DEVELOPMENT, FULL_CANOPY, SENESCENT, NO_CYCLE = range(5)
 LEGEND = (

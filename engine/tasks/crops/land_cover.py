@@ -9,24 +9,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from rasterio.windows import Window
 
-from ...jobs.crops import LandCover
-from ...jobs.errors import InputError, ModelError
-from ..imagery.auxiliary import AuxiliaryRasters, read_auxiliary_tables
-from ..imagery.series import Series
-from ..inference.model_file import damaged, open_model
-from ..inference.tiling import Arrays
-from ..outputs.class_map import ClassMap, ClassTile
-from ..outputs.legend import UNOBSERVED, Legend, LegendEntry
-from ..outputs.preview import UNOBSERVED_COLOUR
-from ..outputs.report import Section, write_report
-from ..run import Run
-from .crop_inputs import ordinals
-from .crop_network import CropNetwork
-from .crop_run import CropRun, count_section, open_source, probability_of, softmax
+from ....jobs.crops import LandCover
+from ....jobs.errors import InputError, ModelError
+from ...imagery.auxiliary import AuxiliaryRasters, read_auxiliary_tables
+from ...imagery.series import Series
+from ...inference.model_file import damaged, open_model
+from ...inference.tiling import Arrays
+from ...outputs.class_map import ClassMap, ClassTile
+from ...outputs.legend import UNOBSERVED, Legend, LegendEntry
+from ...outputs.preview import UNOBSERVED_COLOUR
+from ...outputs.report import Section, write_report
+from ...run import Run
+from .inputs import ordinals
+from .network import CropNetwork
+from .run import CropRun, count_section, open_source, probability_of, softmax
 from .stages import best_class
 
 if TYPE_CHECKING:
-    from ..imagery.unit_series import UnitSeries
+    from ...imagery.unit_series import UnitSeries
 
 YEAR_DAYS = 365.25
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#332288", "#882255")
@@ -205,7 +205,7 @@ def _from_table(
 def _write_fields(
     crops: CropRun, series: "UnitSeries", auxiliary: np.ndarray | None, run: Run, shifts: np.ndarray | int = 0
 ) -> Section:
-    from ..outputs.units import class_columns, class_fill, probability_columns
+    from ...outputs.units import class_columns, class_fill, probability_columns
 
     units = crops.answer(series, auxiliary)
     names, codes = units.network.card.classes, np.where(units.usable, best_class(units.answer)[0], UNOBSERVED)

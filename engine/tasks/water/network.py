@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from ...jobs.errors import ModelError
-from ..imagery.sensors import OPTICAL_BANDS, RADAR_BANDS
-from ..inference.blocks import Slices, by_block, trim
-from ..inference.familiarity import Familiarity
-from ..inference.model_file import Model
-from ..inference.session import Feed, Session
-from ..outputs.legend import UNOBSERVED
-from .water_screen import UNSETTLED, listed_logits, screen_tile
+from ....jobs.errors import ModelError
+from ...imagery.sensors import OPTICAL_BANDS, RADAR_BANDS
+from ...inference.blocks import Slices, by_block, trim
+from ...inference.familiarity import Familiarity
+from ...inference.model_file import Model
+from ...inference.session import Feed, Session
+from ...outputs.legend import UNOBSERVED
+from .screen import UNSETTLED, listed_logits, screen_tile
 
 BANDS = {"optical": OPTICAL_BANDS, "radar": RADAR_BANDS}
 NEEDED = {"optical": OPTICAL_BANDS[:4], "radar": RADAR_BANDS[:1]}

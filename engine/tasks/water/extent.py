@@ -4,18 +4,18 @@ from typing import Any
 
 from rasterio.windows import Window
 
-from ...jobs.water import WaterExtent
-from ..imagery.series import open_image
-from ..imagery.terrain import Terrain
-from ..inference.model_file import open_model
-from ..inference.tiling import Arrays, Tiling, map_tiles
-from ..outputs.areas import describe_area
-from ..outputs.class_map import ClassMap, ClassTile
-from ..outputs.legend import UNOBSERVED, LegendEntry
-from ..outputs.report import Section, write_report
-from ..outputs.styles import feature_style
-from ..run import Run
-from .water_image import LIMITS, WaterImage, WaterMapper
+from ....jobs.water import WaterExtent
+from ...imagery.series import open_image
+from ...imagery.terrain import Terrain
+from ...inference.model_file import open_model
+from ...inference.tiling import Arrays, Tiling, map_tiles
+from ...outputs.areas import describe_area
+from ...outputs.class_map import ClassMap, ClassTile
+from ...outputs.legend import UNOBSERVED, LegendEntry
+from ...outputs.report import Section, write_report
+from ...outputs.styles import feature_style
+from ...run import Run
+from .image import LIMITS, WaterImage, WaterMapper
 
 LAND, WATER = LEGEND = (LegendEntry(0, "Land", "#eee8d5"), LegendEntry(1, "Water", "#0072b2"))
 
@@ -57,8 +57,8 @@ def map_water(job: WaterExtent, run: Run) -> dict[str, Any]:
 
 
 def _write_polygons(job: WaterExtent, run: Run, result: ClassMap) -> None:
-    from ..outputs.polygons import class_polygons
-    from ..outputs.vectors import write_vector
+    from ...outputs.polygons import class_polygons
+    from ...outputs.vectors import write_vector
 
     bodies = class_polygons(result.path, [WATER.code], job.min_area_ha, job.area_unit)
     bodies.insert(0, "class", "water")

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from rasterio.windows import Window
 
-from ...jobs.errors import InputError
-from ...jobs.water_change import FloodExtent
-from ..imagery.series import open_image
-from ..imagery.terrain import Terrain, steepest_descent
-from ..inference.model_file import open_model
-from ..inference.tiling import Arrays, Tiling, map_tiles
-from ..outputs.areas import describe_area
-from ..outputs.class_map import ClassMap, ClassTile
-from ..outputs.legend import UNOBSERVED, LegendEntry
-from ..outputs.report import Section, write_report
-from ..run import Run
-from .water_image import LIMITS, WaterImage, WaterMapper
+from ....jobs.errors import InputError
+from ....jobs.water_change import FloodExtent
+from ...imagery.series import open_image
+from ...imagery.terrain import Terrain, steepest_descent
+from ...inference.model_file import open_model
+from ...inference.tiling import Arrays, Tiling, map_tiles
+from ...outputs.areas import describe_area
+from ...outputs.class_map import ClassMap, ClassTile
+from ...outputs.legend import UNOBSERVED, LegendEntry
+from ...outputs.report import Section, write_report
+from ...run import Run
+from .image import LIMITS, WaterImage, WaterMapper
 
 DRY, WATER_BEFORE, FLOODED = LEGEND = (
     LegendEntry(0, "Dry", "#eee8d5"),

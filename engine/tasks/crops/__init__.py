@@ -1,0 +1,1 @@
+"""Crop stage, the NDVI forecast and land cover."""

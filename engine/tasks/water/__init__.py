@@ -1,0 +1,1 @@
+"""Water extent, floods and water dynamics."""
