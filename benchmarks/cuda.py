@@ -1,6 +1,5 @@
 """The GPU against the CPU of the same computer. Without a GPU there are no rows."""
 
-import subprocess
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,7 +8,7 @@ import rasterio
 from ..jobs.catalog import JOBS
 from ..jobs.gpu import find_gpus
 from ..scripts.commands import command_line
-from ..scripts.sample_runs import sample_runs, sample_training
+from . import training
 from .risk import five_sources
 from .scenes import scene, season
 from .timing import FOLDER, Timing, timed
@@ -36,21 +35,8 @@ def maps() -> Iterator[Timing]:
     yield _mapping("a million pixels", "risk-zoning", **five_sources())
 
 
-def training() -> Iterator[Timing]:
-    (folder := FOLDER / "sample").mkdir(exist_ok=True)
-    for command in ("sample-landscape", "water-extent", "crop-stage"):
-        subprocess.run(command_line(command, **sample_runs(folder)[command]), check=True, capture_output=True)
-    for command, (options, _) in sample_training(folder).items():
-        cpu, cuda = (
-            timed(
-                "the CPU", command_line(command, **options, device=device, output=folder / "own.fieldlens"), 1
-            )
-            for device in ("cpu", "cuda")
-        )
-        yield replace(cuda.against(cpu), name=f"{JOBS[command].title}, on the sample landscape")
-
-
 def cases() -> Iterator[Timing]:
     if find_gpus():
         yield from maps()
-        yield from training()
+        for cpu, cuda in zip(training.cases("cpu"), training.cases("cuda"), strict=True):
+            yield cuda.against(replace(cpu, name="the CPU"))
