@@ -35,7 +35,8 @@ def test_every_job_is_in_the_toolbox(plugin):
 
 def test_every_dialog_opens_in_a_project_of_rasters(plugin, lake_layer, qgis_iface):
     for algorithm in own_algorithms(plugin):
-        assert JobForm(algorithm.job_type, (), qgis_iface).values()
+        inputs = {item.name() for item in algorithm.parameterDefinitions() if not item.isDestination()}
+        assert set(JobForm(algorithm.job_type, (), qgis_iface).values()) == inputs
         for definition in algorithm.parameterDefinitions():
             if definition.type() == "field":
                 assert algorithm.parameterDefinition(definition.parentLayerParameterName()).type() == "source"

@@ -65,10 +65,8 @@ def test_from_labels_to_a_map(dialog, qtbot, project):
     assert scores["SCORE"] > scores["BASE_SCORE"]
     assert scores["VERDICT"] in dialog.progress.status.text()
     assert len(dialog.progress.score.points) > 1
-    assert (
-        "my water"
-        in algorithm_for(WaterExtent).parameterDefinition("MODEL").metadata()["widget_wrapper"]["value_hints"]
-    )
+    algorithm = algorithm_for(WaterExtent)  # It owns its parameters, so it must outlive them.
+    assert "my water" in algorithm.parameterDefinition("MODEL").metadata()["widget_wrapper"]["value_hints"]
     press(qtbot, dialog, "Apply to map")
     (result,) = project.mapLayersByName("Water extent")
     assert result.dataProvider().bandStatistics(1).mean == pytest.approx(lake()[1].mean(), abs=0.03)
