@@ -130,14 +130,21 @@ class JobAlgorithm(QgsProcessingAlgorithm):
     def processAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> dict[str, Any]:
+        try:
+            return self._process(context, feedback)
+        except Cancelled:
+            problem = translate("Cancelled. Nothing was written.")
+        except (FieldLensError, QgsProcessingException) as error:
+            problem = str(error)
+        # QGIS never frees the exception, so whatever its traceback can reach would stay open for good.
+        del self, parameters, context, feedback
+        raise QgsProcessingException(problem)
+
+    def _process(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> dict[str, Any]:
         results: dict[str, Any] = {}
         try:
             job = self._values.job(context, feedback)
             results = self._save(job, feedback) if self._job_file else self.run_job(job, feedback)
-        except Cancelled as error:
-            raise QgsProcessingException(translate("Cancelled. Nothing was written.")) from error
-        except FieldLensError as error:
-            raise QgsProcessingException(str(error)) from error
         finally:
             for name, asked in self._values.destinations.items():
                 prepare_loading(context, asked, results.get(name))

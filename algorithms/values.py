@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from typing import Any
 
 from qgis.core import (
@@ -38,6 +39,8 @@ _AREA_UNITS = {
 class Values:
     """Reads every parameter once, on the thread that owns the layers.
 
+    Nothing here may be part of a reference cycle, which would keep the context's layers open after the run.
+
     Attributes:
         destinations: Each output as Processing knows it, by its public name.
     """
@@ -49,17 +52,18 @@ class Values:
         given: dict[str, Any],
         context: QgsProcessingContext,
     ) -> None:
-        self._algorithm, self._job_type, self._given, self._context = algorithm, job_type, given, context
+        self._algorithm = weakref.proxy(algorithm)
+        self._job_type, self._given, self._context = job_type, given, context
         self.destinations: dict[str, str] = {}
         self._values: dict[str, Any] = {}
-        self._problem: QgsProcessingException | None = None
+        self._problem = ""
         try:
             for name, parameter in job_type.parameters().items():
                 if not parameter.kind.is_output:
                     self._values[name] = self._read(name.upper(), parameter)
         except QgsProcessingException as error:
             # Raised while an algorithm is being prepared, its message would not reach a script.
-            self._problem = error
+            self._problem = str(error)
         if "area_unit" in self._values and not self._values["area_unit"]:
             unit = context.project().areaUnits() if context.project() else context.areaUnit()
             self._values["area_unit"] = _AREA_UNITS.get(unit)
@@ -67,19 +71,13 @@ class Values:
     def job(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> Job:
         """Finish handing the layers over, which may mean exporting them."""
         if self._problem:
-            raise self._problem
+            raise QgsProcessingException(self._problem)
         # A background run has a context of its own, and QGIS loads only the outputs that are noted in that one.
         self._context = context
         for name, parameter in self._job_type.parameters().items():
             if parameter.kind.is_output and self._is_set(name.upper()):
                 self._values[name] = self._destination(name.upper(), parameter.kind)
-
-        def finish(value: Any) -> Any:
-            if isinstance(value, list):
-                return [finish(item) for item in value]
-            return value(feedback) if callable(value) else value
-
-        return self._job_type(**{name: finish(value) for name, value in self._values.items()})
+        return self._job_type(**{name: _finish(value, feedback) for name, value in self._values.items()})
 
     def _is_set(self, name: str) -> bool:
         value = self._given.get(name)
@@ -164,3 +162,9 @@ class Values:
             table = QgsDataSourceUri(asked.removeprefix("ogr:"))
             return f"{table.database()}|layername={table.table()}"
         return asked
+
+
+def _finish(value: Any, feedback: QgsProcessingFeedback) -> Any:
+    if isinstance(value, list):
+        return [_finish(item, feedback) for item in value]
+    return value(feedback) if callable(value) else value

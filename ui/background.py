@@ -83,4 +83,6 @@ class BackgroundRun(QgsProcessingFeedback):
             self.succeeded.emit(results)
         else:
             self.failed.emit("\n".join(dict.fromkeys(self._errors)))
+        # A window may keep this run for long, and with it the files that Processing opened.
+        self._context.temporaryLayerStore().removeAllMapLayers()
         _running.discard(self)

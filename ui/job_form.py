@@ -56,6 +56,9 @@ class JobForm(QWidget):
     def __init__(self, job_type: type[Job], hidden: Collection[str], iface: Any) -> None:
         super().__init__()
         self._algorithm, self._contexts = algorithm_for(job_type), _Contexts()
+        # Files that were chosen by path are closed with the form, not when Python gets round to it.
+        context = self._contexts.context
+        self.destroyed.connect(lambda: context.temporaryLayerStore().removeAllMapLayers())
         self.wrappers: dict[str, Any] = {}
         surroundings = QgsProcessingParameterWidgetContext()
         surroundings.setProject(QgsProject.instance())
@@ -78,7 +81,7 @@ class JobForm(QWidget):
                 wrapper.setWidgetContext(surroundings)
                 wrapper.registerProcessingContextGenerator(self._contexts)
                 widget, label = (
-                    wrapper.createWrappedWidget(self._contexts.context),
+                    wrapper.createWrappedWidget(context),
                     wrapper.createWrappedLabel(),
                 )
             is_rare = name not in declared or declared[name].advanced or name in ("EXTENT", "AREA")

@@ -6,6 +6,7 @@ from collections import Counter
 from typing import Any, Callable
 
 from qgis.core import QgsApplication, QgsFeatureRequest, QgsRasterLayer, QgsTask, QgsVectorLayerFeatureSource
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QVariant, pyqtSignal
 from qgis.PyQt.QtWidgets import QComboBox, QHeaderView, QTableWidget, QTableWidgetItem
 
@@ -27,26 +28,25 @@ class LabelTable(QTableWidget):
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.verticalHeader().hide()
-        self._tasks: list[QgsTask] = []
+        # A task that Python no longer refers to never finishes, and a counter keeps its layer's file open.
+        self._counting: dict[int, tuple[QgsTask, Callable[[], Counter[str]]]] = {}
         self._latest = 0
 
     def count(self, job_type: type[TrainingOptions], layer: Any, field: str | None) -> None:
-        counter, chosen = (
-            _counter(layer, field),
-            self.chosen() if self.property("job") == job_type.command else {},
-        )
+        chosen = self.chosen() if self.property("job") == job_type.command else {}
         self._latest += 1
         request = self._latest
 
         def show(error: Exception | None, counts: tuple[Counter[str]] | None = None) -> None:
+            del self._counting[request]
             if request == self._latest:
                 self._show(job_type, counts[0] if counts else Counter(), chosen)
 
-        self._tasks = [
-            *self._tasks[-9:],
-            QgsTask.fromFunction(translate("Counting labels"), lambda task: [counter()], on_finished=show),
-        ]
-        QgsApplication.taskManager().addTask(self._tasks[-1])
+        task = QgsTask.fromFunction(
+            translate("Counting labels"), lambda _: [self._counting[request][1]()], on_finished=show
+        )
+        self._counting[request] = task, _counter(layer, field)
+        QgsApplication.taskManager().addTask(task)
 
     def chosen(self) -> dict[str, str]:
         """The class of each value that has one."""
@@ -83,6 +83,7 @@ def _counter(layer: Any, field: str | None) -> Callable[[], Counter[str]]:
         return Counter
     if isinstance(layer, QgsRasterLayer):
         provider = layer.dataProvider().clone()
+        sip.transferback(provider)  # Otherwise nobody owns the copy.
         return lambda: _count_pixels(provider)
     indices = [layer.fields().lookupField(name) for name in ([field] if field else LABEL_COLUMNS)]
     index, source = next((index for index in indices if index >= 0), None), QgsVectorLayerFeatureSource(layer)
