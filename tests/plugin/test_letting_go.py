@@ -9,18 +9,16 @@ import psutil
 import pytest
 from qgis.core import (
     QgsApplication,
-    QgsCoordinateTransformContext,
     QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingFeedback,
-    QgsVectorFileWriter,
 )
 
 from fieldlens.jobs.water import WaterExtent
 from fieldlens.ui.background import BackgroundRun, algorithm_for
 from fieldlens.ui.training_dialog import TrainingDialog
 from support import lake
-from support.qgis_layers import boxes, write_tif
+from support.qgis_layers import boxes, write_gpkg, write_tif
 
 SCRIPT = """
 import gc, sys
@@ -47,10 +45,7 @@ def no_collector():
 
 @pytest.fixture
 def inputs(tmp_path):
-    area, options = str(tmp_path / "area.gpkg"), QgsVectorFileWriter.SaveVectorOptions()
-    QgsVectorFileWriter.writeAsVectorFormatV3(
-        boxes([(70, 50, 90, 70)]), area, QgsCoordinateTransformContext(), options
-    )
+    area = write_gpkg(tmp_path / "area.gpkg", boxes([(70, 50, 90, 70)]))
     image = write_tif(tmp_path / "lake.tif", lake()[0])
     return {"INPUT": image, "AREA": area, "OUTPUT": str(tmp_path / "water.tif")}
 

@@ -8,7 +8,6 @@ import pytest
 from osgeo import gdal
 from qgis.core import (
     QgsApplication,
-    QgsCoordinateTransformContext,
     QgsExpression,
     QgsPointXY,
     QgsProcessingAlgRunnerTask,
@@ -18,13 +17,12 @@ from qgis.core import (
     QgsProcessingFeedback,
     QgsProcessingOutputLayerDefinition,
     QgsRasterLayer,
-    QgsVectorFileWriter,
     QgsVectorLayer,
 )
 
 from fieldlens.plugin import handover, workers
 from support import NORTH, ROOT, WEST, lake
-from support.qgis_layers import boxes, run_and_load, write_tif
+from support.qgis_layers import boxes, run_and_load, write_gpkg, write_tif
 from support.weather import MONTHS, risk_model, weather
 
 WATER = "fieldlens:waterextent"
@@ -75,10 +73,7 @@ def test_a_date_that_qgis_cannot_read_is_not_dropped(lake_layer):
 
 
 def saved(layer, path, project):
-    options = QgsVectorFileWriter.SaveVectorOptions()
-    options.layerName = "fields"
-    QgsVectorFileWriter.writeAsVectorFormatV3(layer, str(path), QgsCoordinateTransformContext(), options)
-    return project.addMapLayer(QgsVectorLayer(f"{path}|layername=fields"))
+    return project.addMapLayer(QgsVectorLayer(f"{write_gpkg(path, layer)}|layername=fields"))
 
 
 def test_a_selection_never_replaces_the_layer_that_it_is_from(lake_layer, project, tmp_path):

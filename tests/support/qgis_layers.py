@@ -3,6 +3,7 @@
 from osgeo import gdal, gdal_array, osr
 from qgis.core import (
     QgsApplication,
+    QgsCoordinateTransformContext,
     QgsFeature,
     QgsGeometry,
     QgsProcessingAlgRunnerTask,
@@ -12,6 +13,7 @@ from qgis.core import (
     QgsProcessingOutputLayerDefinition,
     QgsProject,
     QgsRectangle,
+    QgsVectorFileWriter,
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QEventLoop
@@ -28,6 +30,14 @@ def write_tif(path, values, names=BANDS, driver="GTiff"):
     for index, name in enumerate(names[: dataset.RasterCount], 1):
         dataset.GetRasterBand(index).SetDescription(name)
     gdal.GetDriverByName(driver).CreateCopy(str(path), dataset)
+    return str(path)
+
+
+def write_gpkg(path, layer):
+    """As the table ``fields``."""
+    options = QgsVectorFileWriter.SaveVectorOptions()
+    options.layerName = "fields"
+    QgsVectorFileWriter.writeAsVectorFormatV3(layer, str(path), QgsCoordinateTransformContext(), options)
     return str(path)
 
 
